@@ -1,0 +1,40 @@
+"""Every limit that a caller can meet. docs/api.md lists them for users."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+KEY_BYTES = KIB
+RECORD_BYTES = MIB  # a record's fields, as compact JSON
+NESTING = 64  # arrays and objects inside one field's value
+INCREMENT_DIGITS = 1000
+IDEMPOTENCY_KEY_BYTES = 256
+IDEMPOTENCY_SECONDS = 600
+
+REQUEST_BYTES = 16 * MIB
+REQUEST_HEAD_BYTES = 64 * KIB
+BATCH_RECORDS = 10_000
+MULTIGET_REPLY_BYTES = 32 * MIB
+
+PAGE_RECORDS = 10_000
+DEFAULT_PAGE_RECORDS = 100
+PAGE_BYTES = 8 * MIB
+PAGE_WORK = 50_000  # rows examined for one page; a large row counts once per KiB
+SCAN_SEGMENTS = 4096
+
+TABLE_NAME_LENGTH = 64
+TABLE_SHARDS = 4096
+REGION_SHARDS = 100_000
+
+# A data call is answered within 10 s. The router retries for a while, its last attempt may take
+# ATTEMPT_SECONDS, and the HTTP server answers for whatever is still stuck at CALL_SECONDS.
+WRITE_WAIT_SECONDS = 3.5
+RETRY_SECONDS = 3.5
+ATTEMPT_SECONDS = 4.5
+CALL_SECONDS = 9.0
+ADMIN_SECONDS = 20.0
+
+# Per process.
+CONNECTIONS = 10_000
+BUFFERED_BYTES = 128 * MIB  # request bodies and unsent replies
+STALLED_SECONDS = 10.0  # a request or reply that has stopped moving
+IDLE_SECONDS = 75.0
