@@ -1,0 +1,5 @@
+"""Moving many records at once, through the public client.
+
+An import reads its file twice: `check` finds the columns' types, bad rows and repeated keys, and
+only then `send` writes. `importer` joins the two, and `readers` knows the file formats.
+"""
