@@ -11,6 +11,8 @@ from sherpa.bulk.readers.splitting import NULL
 from sherpa.model import limits
 from sherpa.model.errors import excerpt
 
+MYSQL_HINT = "If this is a MySQL dump, pass --format mysql."
+
 # With more different words than this, a column is plainly text, and not worth a note.
 _FEW_WORDS = 3
 _NUMBER_LIKE = re.compile(r"\W*\d[\d\W]*").fullmatch
@@ -91,7 +93,7 @@ class Column:
         if "," in cell and values.is_comma_number(cell):
             mend = "If its comma is a decimal mark, pass --decimal-comma."
         elif cell == "\\N":
-            mend = "If this is a MySQL dump, pass --format mysql."
+            mend = MYSQL_HINT
         elif values.converter("number", self._decimal_comma)(cell):
             mend = "To store plain numbers, pass --type COLUMN=number."
         elif any(map(str.isdigit, cell)):

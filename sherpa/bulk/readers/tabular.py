@@ -1,9 +1,10 @@
 """Reading files with columns: CSV, TSV and MySQL's dumps."""
 
+import re
 from collections.abc import Iterator, Sequence
 from json.encoder import encode_basestring
 
-from sherpa.bulk.readers.columns import Column, text_notes
+from sherpa.bulk.readers.columns import MYSQL_HINT, Column, text_notes
 from sherpa.bulk.readers.layout import find_layout
 from sherpa.bulk.readers.options import ColumnType, Format, ReadOptions
 from sherpa.bulk.readers.splitting import NULL, Cells, split_rows
@@ -14,6 +15,8 @@ from sherpa.model.errors import BadRequest, SherpaError, excerpt
 
 _Cells = Sequence[str]
 
+_MYSQL_NULL = re.compile(r"[\t,;|]\\N[\t,;|\r\n]")
+
 
 class TabularReader:
     def __init__(self, source: Source, options: ReadOptions, kind: Format, sample: str) -> None:
@@ -22,7 +25,7 @@ class TabularReader:
         assert options.key  # the layout needs it too
         self._template = options.key
         self._nulls = {NULL, *options.nulls}
-        self._maybe_mysql = kind != "mysql" and "\t\\N" in sample
+        self._maybe_mysql = kind != "mysql" and bool(_MYSQL_NULL.search(sample))
 
         self._names = names = self._layout.names
         self._key_places = [names.index(name) for name in options.key.columns]
@@ -63,7 +66,7 @@ class TabularReader:
         if self._layout.dialect.spaced:
             notes.append("The header has a space after each delimiter, so such spaces are dropped.")
         if self._maybe_mysql:
-            notes.append("Backslashes were kept. If this is a MySQL dump, pass --format mysql.")
+            notes.append(f"Backslashes were kept as they are. {MYSQL_HINT}")
         return notes + text_notes(self._columns.values())
 
     def _batches(self) -> Iterator[tuple[Batch, list[tuple[Column, _Cells]]]]:
@@ -99,7 +102,7 @@ class TabularReader:
 
     def _row(self, line: int, cells: list[str], chars: int) -> Row:
         if len(cells) != len(self._names):
-            raise _wrong_width(cells, len(self._names), self._layout.dialect.delimiter)
+            raise self._wrong_width(cells)
         if cells == self._names:
             raise BadRequest("The row repeats the columns' names.")
         for at in self._unnamed:
@@ -127,11 +130,16 @@ class TabularReader:
             values += column.encode([cells[at]], column.declared or roomiest)
         return (self._record % tuple(values)).encode()
 
-
-def _wrong_width(cells: _Cells, columns: int, delimiter: str) -> BadRequest:
-    mend = f"Quote any value that holds {delimiter!r}." if len(cells) > columns else ""
-    start = excerpt(delimiter.join(cells).replace(NULL, "\\N"))
-    return BadRequest(
-        f"The row has {counted(len(cells), 'value')} for {counted(columns, 'column')}: "
-        f"{start}. {mend}".rstrip()
-    )
+    def _wrong_width(self, cells: _Cells) -> BadRequest:
+        delimiter, columns = self._layout.dialect.delimiter, len(self._names)
+        if self._maybe_mysql:
+            mend = MYSQL_HINT
+        elif len(cells) > columns:
+            mend = f"Quote any value that holds {delimiter!r}."
+        else:
+            mend = f"Add a {delimiter!r} for each empty value, or remove the line."
+        start = excerpt(delimiter.join(cells).replace(NULL, "\\N"))
+        return BadRequest(
+            f"The row has {counted(len(cells), 'value')} for {counted(columns, 'column')}: "
+            f"{start}. {mend}"
+        )
