@@ -1,0 +1,1 @@
+"""Benchmarks: against peers (`bench`), at size (`bench.scale`), by client (`bench.interfaces`)."""

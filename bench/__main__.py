@@ -1,0 +1,130 @@
+"""Sherpa against PostgreSQL and MongoDB, one core each."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import click
+import msgspec
+
+from bench import machine, options, report
+from bench.dataset import FIELDS, VALUE_BYTES, Dataset
+from bench.measure import Measurement, measure
+from bench.systems.base import System
+from bench.systems.mongo import Mongo
+from bench.systems.postgres import Postgres
+from bench.systems.sherpa import Sherpa
+from bench.workloads import CONNECTIONS, WORKLOADS, Run
+
+PEERS: dict[str, Callable[[], System]] = {"postgresql": Postgres, "mongodb": Mongo}
+IS_ROUTED = {"sherpa": False, "sherpa-routed": True}
+
+
+@dataclass(frozen=True)
+class Method:
+    workloads: Sequence[str]
+    kind: str
+    records: int
+    seconds: int
+    warm_up: int
+    repeats: int
+    seed: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.records:,} records of {len(FIELDS)} {VALUE_BYTES}-byte fields, "
+            f"{self.kind} Sherpa table, {CONNECTIONS} connections, median of {self.repeats} x "
+            f"{self.seconds} s after {self.warm_up} s of warm-up, seed {self.seed}"
+        )
+
+
+def benchmark(system: System, method: Method, scratch: Path) -> dict[str, list[Measurement]]:
+    seeds = Random(method.seed)
+    results: dict[str, list[Measurement]] = {}
+    with machine.data_folder(scratch) as folder, system.start(folder) as server:
+
+        def run(workload: str, seconds: int) -> Measurement:
+            seed = seeds.getrandbits(31)
+            return measure(server, Run(WORKLOADS[workload], method.records, seconds, seed))
+
+        server.load(Dataset(method.records, method.seed))
+        os.sync()  # or the first run would share the disk with the load
+        for workload in method.workloads:
+            if method.warm_up:
+                run(workload, method.warm_up)
+            results[workload] = [run(workload, method.seconds) for _ in range(method.repeats)]
+            rates = ", ".join(f"{each.per_second:,.0f}" for each in results[workload])
+            click.echo(f"  {workload}: {rates} a second", err=True)
+    return results
+
+
+@options.command
+@click.option(
+    "--system",
+    "-s",
+    "names",
+    type=click.Choice([*IS_ROUTED, *PEERS]),
+    multiple=True,
+    default=[*IS_ROUTED, *PEERS],
+    help="May be repeated. sherpa is one unit; sherpa-routed is two behind a lone router.",
+)
+@click.option(
+    "--workload",
+    "-w",
+    "workloads",
+    type=click.Choice(list(WORKLOADS)),
+    multiple=True,
+    help="May be repeated. The default is all that the table's kind allows.",
+)
+@click.option(
+    "--kind", type=click.Choice(["ordered", "hash"]), default="ordered", help="Of Sherpa's table."
+)
+@options.records(200_000)
+@options.count("--seconds", 30, "Length of a run.")
+@options.count("--warm-up", 5, "Seconds of each workload before it is measured.", least=0)
+@options.count("--repeats", 1, "Runs of each workload.")
+@options.seed
+@options.scratch
+@click.option(
+    "--json",
+    "json_file",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Also write every measurement to this file.",
+)
+def main(
+    names: Sequence[str],
+    workloads: Sequence[str],
+    kind: str,
+    scratch: Path,
+    json_file: Path | None,
+    **numbers: int,
+) -> None:
+    """Start each system in turn, load it, run the workloads, and print rates and ratios."""
+    allowed = [name for name, mix in WORKLOADS.items() if kind == "ordered" or not mix.scan_percent]
+    if not set(workloads) <= set(allowed):
+        raise click.UsageError("A hash table has no range scan. Use --kind ordered.")
+    method = Method(workloads or allowed, kind, **numbers)
+    systems = {
+        name: PEERS[name]() if name in PEERS else Sherpa(routed=IS_ROUTED[name], kind=kind)
+        for name in names
+    }
+    for system in systems.values():
+        system.prepare_generator()
+    machine.claim(scratch)
+    results: report.Results = {}
+    for name, system in systems.items():
+        click.echo(name, err=True)
+        results[name] = benchmark(system, method, scratch)
+    versions = list(dict.fromkeys(system.version() for system in systems.values()))
+    hardware = machine.describe(scratch)
+    click.echo(f"{report.comparison(results, list(PEERS))}\n\n{report.details(results)}\n")
+    click.echo(f"- Method: {method}\n- Versions: {', '.join(versions)}\n- Machine: {hardware}")
+    if json_file:
+        content = {"method": method, "versions": versions, "machine": hardware, "results": results}
+        json_file.write_bytes(msgspec.json.format(msgspec.json.encode(content)))
+
+
+if __name__ == "__main__":
+    main()

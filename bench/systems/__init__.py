@@ -1,0 +1,1 @@
+"""The measured systems: how each is started, loaded and driven."""

@@ -1,0 +1,103 @@
+"""Sherpa, started by `sherpa up` and driven by wrk."""
+
+import json
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from bench.dataset import TABLE, Dataset, key_at
+from bench.errors import BenchError
+from bench.machine import require
+from bench.processes import PATIENCE_SECONDS, SERVER_CORE, Child, Command, pinned
+from bench.workloads import CONNECTIONS, GENERATORS, Outcome, Run
+
+SHERPA = Path(sys.executable).with_name("sherpa")
+
+
+@dataclass(frozen=True)
+class Sherpa:
+    """One unit that clients reach directly or, if `routed`, two units behind a lone router."""
+
+    routed: bool = False
+    kind: str = "ordered"
+
+    def prepare_generator(self) -> None:
+        require("wrk")
+
+    def version(self) -> str:
+        return f"Sherpa {version('sherpa-store')} on Python {platform.python_version()}"
+
+    @contextmanager
+    def start(self, folder: Path) -> Iterator["SherpaServer"]:
+        shape = ["--units=2", "--routers=1"] if self.routed else ["--units=1"]
+        cluster_file = folder / "cluster.json"
+        with pinned([SHERPA, "up", f"--data={folder}", "--port=0", *shape], SERVER_CORE) as child:
+            child.wait_until(cluster_file.exists)
+            (region,) = json.loads(cluster_file.read_text())["regions"].values()
+            yield SherpaServer(child, region["url"], cluster_file, self)
+
+
+@dataclass(frozen=True)
+class SherpaServer:
+    child: Child
+    url: str
+    cluster_file: Path
+    setup: Sherpa
+
+    def call(self, method: str, path: str, body: object = None) -> Any:
+        address = urlsplit(self.url).netloc
+        with closing(HTTPConnection(address, timeout=PATIENCE_SECONDS)) as connection:
+            connection.request(method, f"/V1/{path}", None if body is None else json.dumps(body))
+            reply = connection.getresponse()
+            content = json.load(reply)
+        if "error" in content:
+            raise BenchError(f"{method} /V1/{path} gave {reply.status}: {content['error']}")
+        return content
+
+    def unit_pids(self) -> list[int]:
+        processes = json.loads(self.cluster_file.read_text())["processes"]
+        return [process["pid"] for process in processes if process["role"] == "unit"]
+
+    def load(self, dataset: Dataset) -> None:
+        self._create_table(middle_key=key_at(dataset.records // 2))
+        for batch in dataset.batches():
+            writes = [{"key": key, "fields": fields} for key, fields in batch]
+            results = self.call("POST", f"multiset/{TABLE}", {"writes": writes})["results"]
+            for result in results:
+                if "error" in result:
+                    raise BenchError(f"A write failed while loading: {result['error']}")
+
+    def _create_table(self, middle_key: str) -> None:
+        definition: dict[str, object] = {"kind": self.setup.kind}
+        if self.setup.routed:
+            ordered = self.setup.kind == "ordered"
+            definition |= {"split_at": [middle_key]} if ordered else {"shards": 2}
+        self.call("PUT", f"tables/{TABLE}", definition)
+        units = self.call("GET", "status")["units"]
+        shards = self.call("GET", f"tables/{TABLE}/shards")["shards"]
+        if {shard["unit"] for shard in shards} != {unit["id"] for unit in units}:
+            raise BenchError(f"The table is not spread over every unit: {shards}")
+        if self.setup.routed and self.url in {unit["url"] for unit in units}:
+            raise BenchError(f"{self.url} is a unit, so the lone router would not be measured.")
+
+    def generator(self, run: Run) -> Command:
+        return [
+            "wrk",
+            "--threads=1",
+            f"--connections={CONNECTIONS}",
+            f"--duration={run.seconds}s",
+            "--timeout=10s",  # the longest that the API lets a call take
+            f"--script={GENERATORS / 'sherpa.lua'}",
+            self.url,
+            *run.arguments(),
+        ]
+
+    def outcome(self, generator_output: str) -> Outcome:
+        return Outcome.from_last_line(generator_output)
