@@ -29,9 +29,15 @@ def _cpu_seconds(pid: int) -> float:
     while True:
         members = family(pid)
         # An ending process hands its time to its parent, so a sum that spans an end is wrong.
-        with suppress(psutil.NoSuchProcess):
-            times = [member.cpu_times() for member in members]
-            return sum(t.user + t.system + t.children_user + t.children_system for t in times)
+        with suppress(psutil.NoSuchProcess, OSError):
+            ended = [member.cpu_times() for member in members]
+            living = sum(time.clock_gettime(_cpu_clock(member.pid)) for member in members)
+            return living + sum(each.children_user + each.children_system for each in ended)
+
+
+def _cpu_clock(pid: int) -> int:
+    """What clock_getcpuclockid(3) gives. /proc rounds to 10 ms, too coarse for 64 backends."""
+    return ~pid << 3 | 2
 
 
 @dataclass(frozen=True)
