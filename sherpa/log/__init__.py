@@ -1,0 +1,1 @@
+"""The durable log: checksummed batches in segment files. It knows nothing of what they hold."""

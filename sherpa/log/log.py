@@ -1,0 +1,99 @@
+"""Appending to the log. One batch is in flight at a time, and it is durable when `append` returns.
+
+Any disk error but a full disk is raised as it is, and must end the process: after a failed sync,
+only recovery can tell what the disk holds.
+"""
+
+import asyncio
+from contextlib import closing
+from functools import partial
+
+from sherpa.log import format as fmt
+from sherpa.log import segments
+from sherpa.log.format import Position
+from sherpa.log.recovery import Replay, recover
+from sherpa.model.limits import MIB
+from sherpa.runtime.answers import now
+from sherpa.runtime.disk import Folder, is_disk_full
+from sherpa.runtime.environments import disk_full
+from sherpa.runtime.workers import Offload
+
+SEGMENT_BYTES = 32 * MIB
+_SPARE_RETRY_SECONDS = 0.5
+
+
+def log_id_in(folder: Folder) -> int | None:
+    starts = fmt.segment_offsets(folder.names())
+    if not starts:
+        return None
+    with closing(segments.Segment(folder, starts[-1])) as segment:
+        return segment.log_id
+
+
+def create_log(folder: Folder, log_id: int, segment_bytes: int) -> None:
+    segments.make_spare(folder, log_id, segment_bytes)
+    segments.promote_spare(folder, first_offset=0).close()
+
+
+class Log:
+    def __init__(
+        self,
+        folder: Folder,
+        since: Position,
+        replay: Replay,
+        *,
+        commits: Offload,
+        chores: Offload,
+        segment_bytes: int,
+    ) -> None:
+        """Opens an existing log, and replays what it holds after `since`."""
+        self._folder = folder
+        self._commits = commits
+        self._chores = chores
+        self._segment_bytes = segment_bytes
+        self._segment, self.end = recover(folder, since, replay)
+        self.id = self._segment.log_id
+        self._term = self.end.term + 1
+        self._spare: asyncio.Task[bool] | None = None
+        self._spare_tried_at = 0.0
+
+    async def append(self, payload: bytes) -> Position:
+        """Raises `DiskFull` only if nothing was written."""
+        offset = self.end.offset
+        batch = fmt.pack_batch(self.id, Position(self._term, offset), payload)
+        if offset + len(batch) > self._segment.limit and offset > self._segment.first_offset:
+            await self._start_segment(offset)
+        await self._commits(partial(self._segment.write_synced, offset, batch))
+        self.end = Position(self._term, offset + len(batch))
+        if self._spare is None and self._segment.limit - offset < self._segment_bytes // 2:
+            self._spare = asyncio.create_task(self._make_spare())
+        return self.end
+
+    async def discard_before(self, position: Position) -> None:
+        await self._chores(partial(segments.remove_segments_before, self._folder, position.offset))
+
+    def close(self) -> None:
+        self._segment.close()
+
+    async def _start_segment(self, offset: int) -> None:
+        if self._spare is None or (
+            not await self._spare and now() - self._spare_tried_at > _SPARE_RETRY_SECONDS
+        ):
+            self._spare = asyncio.create_task(self._make_spare())
+        if not await self._spare:
+            raise disk_full()
+        self._spare = None
+        self._segment.close()
+        self._segment = await self._commits(partial(segments.promote_spare, self._folder, offset))
+
+    async def _make_spare(self) -> bool:
+        try:
+            await self._chores(
+                partial(segments.make_spare, self._folder, self.id, self._segment_bytes)
+            )
+        except OSError as error:
+            if not is_disk_full(error):
+                raise
+            self._spare_tried_at = now()
+            return False
+        return True

@@ -1,0 +1,55 @@
+"""Users' JSON values. They stay bytes, so that every digit comes back as it was sent."""
+
+import re
+from decimal import Context, Decimal, DecimalException, Inexact, InvalidOperation, Subnormal
+from itertools import accumulate
+
+import msgspec
+
+from sherpa.model import limits
+from sherpa.model.errors import TooLarge
+
+Fields = dict[str, msgspec.Raw]
+
+split_fields = msgspec.json.Decoder(Fields).decode
+to_json = msgspec.json.Encoder().encode
+
+_STRINGS = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
+_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
+_DEPTH_STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+
+_EXACT = Context(
+    prec=limits.INCREMENT_DIGITS,
+    Emax=limits.INCREMENT_DIGITS - 1,
+    Emin=-limits.INCREMENT_DIGITS,
+    traps=[Inexact, Subnormal, InvalidOperation],
+)
+
+
+def too_deep() -> TooLarge:
+    return TooLarge(f"A value nests more than {limits.NESTING} arrays and objects. Flatten it.")
+
+
+def check_nesting(members: bytes) -> None:
+    """Refuse a valid JSON object if one of its values nests too deeply."""
+    allowed = limits.NESTING + 1
+    if len(members) <= 2 * allowed or members.count(b"[") + members.count(b"{") <= allowed:
+        return
+    brackets = _STRINGS.sub(b"", members).translate(None, _NOT_BRACKETS)
+    if max(accumulate(map(_DEPTH_STEP.__getitem__, brackets))) > allowed:
+        raise too_deep()
+
+
+def is_number(value: bytes) -> bool:
+    return value[0] in b"-0123456789"
+
+
+def add_exactly(left: bytes, right: bytes) -> bytes:
+    """The sum of two JSON numbers, in decimal and unrounded: 0.1 + 0.2 is 0.3."""
+    try:
+        total = _EXACT.add(Decimal(left.decode()), Decimal(right.decode()))
+    except DecimalException:
+        raise TooLarge(
+            f"The exact sum would need more than {limits.INCREMENT_DIGITS:,} digits."
+        ) from None
+    return format(total, "f").encode()

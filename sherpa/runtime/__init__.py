@@ -1,0 +1,1 @@
+"""The disk, threads and timers, behind interfaces that a simulation can replace."""

@@ -1,0 +1,111 @@
+"""One folder of files, with durability made explicit. Every call blocks."""
+
+import errno
+import os
+from pathlib import Path
+from typing import Protocol
+
+
+class File(Protocol):
+    def read(self, offset: int, size: int) -> bytes: ...
+    def size(self) -> int: ...
+    def close(self) -> None: ...
+
+    def write(self, offset: int, data: bytes) -> None:
+        """A crash may keep any part of the data, until `sync` returns."""
+
+    def sync(self) -> None: ...
+
+
+class Folder(Protocol):
+    def names(self) -> list[str]: ...
+
+    def open(self, name: str) -> File:
+        """Creates the file if there is none."""
+
+    def rename(self, old: str, new: str) -> None: ...
+    def remove(self, name: str) -> None: ...
+
+    def sync(self) -> None:
+        """Makes creations, renames and removals durable."""
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def make_private_folder(path: Path) -> None:
+    """Creates a folder, and any above it, durably."""
+    if not path.is_dir():
+        make_private_folder(path.parent)
+        path.mkdir(mode=0o700)
+        sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_whole(folder: Folder, name: str, content: bytes) -> None:
+    """After a crash the file holds the old content or the new, never a mix."""
+    draft = f"{name}.draft"
+    if draft in folder.names():
+        folder.remove(draft)
+    file = folder.open(draft)
+    try:
+        file.write(0, content)
+        file.sync()
+    finally:
+        file.close()
+    folder.rename(draft, name)
+    folder.sync()
+
+
+class LocalFile:
+    def __init__(self, path: Path) -> None:
+        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+
+    def read(self, offset: int, size: int) -> bytes:
+        return os.pread(self._descriptor, size, offset)
+
+    def size(self) -> int:
+        return os.fstat(self._descriptor).st_size
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+    def write(self, offset: int, data: bytes) -> None:
+        written = 0
+        while written < len(data):
+            written += os.pwrite(self._descriptor, data[written:], offset + written)
+
+    def sync(self) -> None:
+        os.fdatasync(self._descriptor)
+
+
+class LocalFolder:
+    def __init__(self, path: Path) -> None:
+        make_private_folder(path)
+        self._path = path
+
+    def __str__(self) -> str:
+        return str(self._path)
+
+    def names(self) -> list[str]:
+        return [entry.name for entry in self._path.iterdir()]
+
+    def open(self, name: str) -> LocalFile:
+        return LocalFile(self._path / name)
+
+    def rename(self, old: str, new: str) -> None:
+        (self._path / old).rename(self._path / new)
+
+    def remove(self, name: str) -> None:
+        (self._path / name).unlink()
+
+    def sync(self) -> None:
+        sync_folder(self._path)
