@@ -1,0 +1,1 @@
+"""Typed calls between processes, over one authenticated connection per caller and server."""

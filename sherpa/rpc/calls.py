@@ -1,0 +1,42 @@
+"""What protocol code sees of the network."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar, Generic, Protocol, TypeVar
+
+import msgspec
+
+from sherpa.model import limits
+from sherpa.model.errors import Unavailable
+from sherpa.runtime.answers import Respond, answer_to
+
+R = TypeVar("R")
+
+
+class Call(msgspec.Struct, Generic[R], tag=True, array_like=True):
+    """A request whose answer is an `R`, or an error."""
+
+    repeatable: ClassVar[bool] = True  # sending it twice does no harm
+    seconds: ClassVar[float] = limits.ATTEMPT_SECONDS
+
+
+class Address(msgspec.Struct, frozen=True):
+    name: str  # part of the handshake, so a call never reaches another process on a reused port
+    host: str
+    port: int
+
+
+class Unreachable(Unavailable):
+    """The call was not delivered, or is repeatable. Either way it is safe to send again."""
+
+
+class Link(Protocol):
+    def send(self, call: Call[R], respond: Respond[R]) -> None:
+        """Never raises. A call that is lost and not repeatable gets `OutcomeUnknown`."""
+
+
+Connect = Callable[[Address], Link]
+
+
+async def ask(link: Link, call: Call[R]) -> R:
+    return await answer_to(partial(link.send, call))

@@ -1,0 +1,15 @@
+"""One link for each other process."""
+
+from sherpa.rpc.calls import Address, Connect, Link
+
+
+class Links:
+    def __init__(self, connect: Connect) -> None:
+        self._connect = connect
+        self._by_name: dict[str, tuple[Address, Link]] = {}
+
+    def to(self, address: Address) -> Link:
+        known = self._by_name.get(address.name)
+        if known is None or known[0] != address:
+            known = self._by_name[address.name] = address, self._connect(address)
+        return known[1]

@@ -1,0 +1,129 @@
+"""Calling another process. A `Peer` connects when first used, and again after a loss."""
+
+import asyncio
+from collections.abc import Callable
+from functools import cache
+from itertools import count
+from typing import Any, get_args
+
+import msgspec
+
+from sherpa.model import limits
+from sherpa.model.errors import Failure, OutcomeUnknown, Overloaded, SherpaError, Unavailable
+from sherpa.rpc.calls import Address, Call, R, Unreachable
+from sherpa.rpc.channel import HANDSHAKE_SECONDS, Channel
+from sherpa.runtime.answers import Respond, spawn
+
+_MAX_CALLS = 2 * limits.CONNECTIONS
+_SWEEP_SECONDS = 0.25
+
+_decode_answers = msgspec.msgpack.Decoder(list[tuple[int, Failure | None, msgspec.Raw]]).decode
+
+
+@cache
+def _answer_decoder(call_type: Any) -> Callable[[msgspec.Raw], Any]:
+    (answer_type,) = get_args(call_type.__orig_bases__[0])
+    return msgspec.msgpack.Decoder(answer_type).decode
+
+
+class Peer:
+    def __init__(self, address: Address, secret: bytes) -> None:
+        self._address = address
+        self._secret = secret
+        self._channel: _Calling | None = None
+        self._unsent: list[tuple[Call[Any], Respond[Any]]] = []
+
+    def send(self, call: Call[R], respond: Respond[R]) -> None:
+        if self._channel is not None and not self._channel.transport.is_closing():
+            self._channel.send(call, respond)
+        elif len(self._unsent) >= _MAX_CALLS:
+            respond(_too_busy(self._address.name))
+        else:
+            if not self._unsent:
+                spawn(self._connect())
+            self._unsent.append((call, respond))
+
+    async def _connect(self) -> None:
+        name, host, port = msgspec.structs.astuple(self._address)
+        channel = _Calling(self._secret, name)
+        try:
+            async with asyncio.timeout(HANDSHAKE_SECONDS):
+                await channel.loop.create_connection(lambda: channel, host, port)
+            await channel.settled.wait()
+        except OSError:
+            pass  # the channel stays untrusted
+        unsent, self._unsent = self._unsent, []
+        usable = channel.trusted and not channel.transport.is_closing()
+        self._channel = channel if usable else None
+        for call, respond in unsent:
+            if usable:
+                channel.send(call, respond)
+            else:
+                respond(Unreachable(f"{name} is down. Retry shortly."))
+
+
+class _Calling(Channel):
+    def __init__(self, secret: bytes, name: str) -> None:
+        super().__init__(secret, name, is_server=False)
+        self.settled = asyncio.Event()
+        self._name = name
+        self._numbers = count()
+        self._awaited: dict[int, tuple[Call[Any], Respond[Any], float]] = {}
+        self._heard_at = self.loop.time()
+
+    def send(self, call: Call[R], respond: Respond[R]) -> None:
+        if (
+            len(self._awaited) >= _MAX_CALLS
+            or self.transport.get_write_buffer_size() > limits.BUFFERED_BYTES
+        ):
+            respond(_too_busy(self._name))
+            return
+        number = next(self._numbers)
+        self._awaited[number] = call, respond, self.loop.time()
+        self.put((number, call))
+
+    def on_trusted(self) -> None:
+        self.settled.set()
+        self._sweep()
+
+    def on_frame(self, frame: bytes) -> None:
+        self._heard_at = self.loop.time()
+        for number, failure, answer in _decode_answers(frame):
+            if awaited := self._awaited.pop(number, None):
+                call, respond, _ = awaited
+                respond(failure.to_error() if failure else _answer_decoder(type(call))(answer))
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.settled.set()
+        for number in list(self._awaited):
+            self._give_up(number, Unreachable, "went away before it answered")
+
+    def _sweep(self) -> None:
+        if self.transport.is_closing():
+            return
+        self.loop.call_later(_SWEEP_SECONDS, self._sweep)
+        now = self.loop.time()
+        for number, (call, _, sent_at) in list(self._awaited.items()):
+            if now - sent_at > call.seconds:
+                if self._heard_at < sent_at:
+                    # It is stuck. Later calls then fail unsent, with a known outcome.
+                    self.transport.abort()
+                self._give_up(number, Unavailable, "did not answer in time")
+
+    def _give_up(self, number: int, if_repeatable: type[SherpaError], cause: str) -> None:
+        call, respond, _ = self._awaited.pop(number)
+        if call.repeatable:
+            respond(if_repeatable(f"{self._name} {cause}. Retry shortly."))
+        else:
+            respond(outcome_unknown(f"{self._name} {cause}"))
+
+
+def outcome_unknown(cause: str) -> OutcomeUnknown:
+    return OutcomeUnknown(
+        f"{cause}, so the change may or may not have been made. "
+        "Retry with the same Idempotency-Key, or read to find out."
+    )
+
+
+def _too_busy(name: str) -> Overloaded:
+    return Overloaded(f"Too many calls are waiting for {name}. Retry shortly.")

@@ -1,0 +1,1 @@
+"""A storage unit: one log, an overlay of what it has committed lately, and an LMDB checkpoint."""

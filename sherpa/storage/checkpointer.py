@@ -1,0 +1,96 @@
+"""Checkpoints: moving the overlay into LMDB, so that memory and the log stay bounded."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn
+
+from sherpa.log.log import Log
+from sherpa.model import keys
+from sherpa.model.errors import DiskFull
+from sherpa.runtime.workers import Offload
+from sherpa.storage import receipts
+from sherpa.storage.state import State
+from sherpa.storage.store import KeyRange, Mark, Store
+
+_QUIET_SECONDS = 10.0  # the longest between checkpoints
+_FULL_DISK_RETRY_SECONDS = 1.0
+
+logger = logging.getLogger(__name__)
+
+
+class Checkpointer:
+    def __init__(
+        self,
+        state: State,
+        store: Store,
+        log: Log,
+        offload: Offload,
+        on_progress: Callable[[], None],
+    ) -> None:
+        self._state = state
+        self._store = store
+        self._log = log
+        self._offload = offload
+        self._on_progress = on_progress
+        self._one_at_a_time = asyncio.Lock()
+        self._frozen_at: Mark | None = None
+        self.due = asyncio.Event()
+        self.disk_full = False
+
+    async def run(self) -> NoReturn:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_QUIET_SECONDS):
+                    await self.due.wait()
+            await self.checkpoint()
+            if self.disk_full:
+                await asyncio.sleep(_FULL_DISK_RETRY_SECONDS)
+
+    async def checkpoint(self) -> None:
+        async with self._one_at_a_time:
+            self.due.clear()
+            rows = self._state.rows
+            if self._frozen_at is None:
+                if not rows.active.weight and not self._garbage(self._state.mark()):
+                    return
+                self._frozen_at = self._state.mark()
+                rows.freeze()
+            await self._write_frozen(self._frozen_at)
+
+    async def _write_frozen(self, mark: Mark) -> None:
+        rows = self._state.rows
+        garbage = self._garbage(mark)
+        try:
+            cleared = await self._offload(
+                partial(self._store.write, rows.frozen.rows, mark, garbage)
+            )
+        except DiskFull:
+            if not self.disk_full:
+                logger.error("The disk is too full for a checkpoint. Free some space.")
+            self.disk_full = True
+            self.due.set()
+            self._on_progress()
+            return
+        rows.release_frozen()
+        self._frozen_at, self.disk_full = None, False
+        for table in mark.ownership.uncleared:
+            if _rows_of(table) in cleared:
+                self._state.ownership.uncleared.remove(table)
+        if cleared != garbage:
+            self.due.set()
+        self._on_progress()
+        await self._log.discard_before(mark.position)
+
+    def _garbage(self, mark: Mark) -> list[KeyRange]:
+        garbage = [_rows_of(table) for table in mark.ownership.uncleared]
+        expired = receipts.expired_range(self._state.clock.peek_ns())
+        if next(self._state.rows.between(*expired, descending=False), None):
+            garbage.insert(0, expired)
+        return garbage
+
+
+def _rows_of(table: int) -> KeyRange:
+    return keys.table_prefix(table), keys.table_prefix(table + 1)

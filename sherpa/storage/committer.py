@@ -1,0 +1,86 @@
+"""Group commit. Whatever arrives while one batch is being synced forms the next; there is no timer.
+
+Writes see the rows of uncommitted batches and reads do not, so an answer to a write is held until
+all that it could have seen is on disk.
+"""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
+
+from sherpa.log.log import Log
+from sherpa.model.errors import DiskFull, SherpaError
+from sherpa.runtime.answers import Respond
+from sherpa.storage.entries import Entry, encode_entries
+from sherpa.storage.state import Batch, State
+
+T = TypeVar("T")
+
+
+class _Pending(Batch):
+    __slots__ = ("answers",)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.answers: list[tuple[Respond[Any], object]] = []
+
+
+_NOTHING = _Pending()
+
+
+class Committer:
+    def __init__(self, log: Log, state: State, on_progress: Callable[[], None]) -> None:
+        self._log = log
+        self._state = state
+        self._on_progress = on_progress
+        self._has_entries = asyncio.Event()
+        self.filling = _Pending()
+        self.syncing = _NOTHING
+        self.disk_full = False
+
+    def latest(self, key: bytes) -> bytes:
+        """The row's value once everything submitted has committed."""
+        value = self.filling.rows.get(key)
+        if value is None:
+            value = self.syncing.rows.get(key)
+            if value is None:
+                return self._state.rows.get(key)
+        return value
+
+    def submit(self, entry: Entry) -> None:
+        if not self.filling.entries:
+            self._has_entries.set()
+        self.filling.add(entry)
+
+    def after_commit(self, outcome: T | SherpaError, respond: Respond[T]) -> None:
+        """Answers with `outcome` once everything submitted is durable, or with `DiskFull`."""
+        if self.filling.entries:
+            self.filling.answers.append((respond, outcome))
+        elif self.syncing.entries:
+            self.syncing.answers.append((respond, outcome))
+        else:
+            respond(outcome)
+
+    async def run(self) -> NoReturn:
+        while True:
+            if not self.filling.entries:
+                self._has_entries.clear()
+                await self._has_entries.wait()
+            batch = self.syncing = self.filling
+            self.filling = _Pending()
+            try:
+                position = await self._log.append(encode_entries(batch.entries))
+            except DiskFull as error:
+                # The next batch was worked out on top of this one, so it falls too.
+                answers = [(respond, error) for respond, _ in batch.answers + self.filling.answers]
+                self.filling, self.syncing, self.disk_full = _Pending(), _NOTHING, True
+                self._answer(answers)
+            else:
+                self._state.apply(batch, position)
+                self.syncing, self.disk_full = _NOTHING, False
+                self._answer(batch.answers)
+
+    def _answer(self, answers: list[tuple[Respond[Any], Any]]) -> None:
+        self._on_progress()
+        for respond, outcome in answers:
+            respond(outcome)

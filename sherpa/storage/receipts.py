@@ -1,0 +1,57 @@
+"""Receipts: the answers to writes that carried an idempotency key, kept as rows beside the records.
+
+A receipt's key begins with its generation, a ten-minute window. A lookup tries this generation and
+the last, and all older ones form one range, which checkpoints delete.
+"""
+
+from collections.abc import Callable
+
+import msgspec
+from xxhash import xxh3_128_digest
+
+from sherpa.model import keys, limits
+from sherpa.model.errors import Conflict, Failure, SherpaError
+from sherpa.storage.calls import Write
+from sherpa.storage.entries import Receipt
+
+_PREFIX = keys.table_prefix(0) + b"r"
+_GENERATION_NS = limits.IDEMPOTENCY_SECONDS * 10**9
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(tuple[bytes, bytes | Failure]).decode
+
+
+class Claim:
+    """One write's use of its idempotency key, on one record."""
+
+    def __init__(self, storage_key: bytes, idempotency_key: bytes, write: Write, now_ns: int):
+        self._generation = now_ns // _GENERATION_NS
+        self._suffix = storage_key + xxh3_128_digest(idempotency_key)
+        self._fingerprint = xxh3_128_digest(_encode((write.mutation, write.condition)))
+
+    def earlier_answer(self, read: Callable[[bytes], bytes]) -> bytes | SherpaError | None:
+        row = read(_start_of(self._generation) + self._suffix) or read(
+            _start_of(self._generation - 1) + self._suffix
+        )
+        if not row:
+            return None
+        fingerprint, answer = _decode(row)
+        if fingerprint != self._fingerprint:
+            return Conflict(
+                "This Idempotency-Key was used for a different write to this record. "
+                "Give each write a new one."
+            )
+        return answer.to_error() if isinstance(answer, Failure) else answer
+
+    def receipt(self, answer: bytes | SherpaError) -> Receipt:
+        saved = answer.to_failure() if isinstance(answer, SherpaError) else answer
+        key = _start_of(self._generation) + self._suffix
+        return Receipt(key, _encode((self._fingerprint, saved)))
+
+
+def expired_range(now_ns: int) -> tuple[bytes, bytes]:
+    return _PREFIX, _start_of(now_ns // _GENERATION_NS - 1)
+
+
+def _start_of(generation: int) -> bytes:
+    return _PREFIX + max(generation, 0).to_bytes(4)
