@@ -1,0 +1,3 @@
+from sherpa.cli.main import main
+
+main()

@@ -1,0 +1,116 @@
+"""The data calls. A handler raises at once for a bad request, or else answers by callback."""
+
+from collections.abc import Callable
+
+from sherpa.api import bodies, parameters
+from sherpa.api.parameters import ACCEPTED, Query, key_in_path
+from sherpa.api.request import Request
+from sherpa.model.errors import BadRequest, MethodNotAllowed, NotFound, SherpaError
+from sherpa.model.mutations import DELETE, Mutation
+from sherpa.router import batches
+from sherpa.router.router import Router
+from sherpa.router.scans import PageRequest, read_page
+from sherpa.runtime.answers import Respond, respond_with
+from sherpa.storage.calls import Get, Reading, Write
+
+# The table, the key as the path has it, the query, the request, and where to answer.
+Handler = Callable[[str, bytes, bytes, Request, Respond[bytes]], None]
+
+_PLAIN_READ = Reading()
+
+
+class WrongMethod(MethodNotAllowed):
+    def __init__(self, allowed: str) -> None:
+        super().__init__(f"This call takes {allowed}.")
+        self.allowed = allowed
+
+
+class DataCalls:
+    def __init__(self, router: Router) -> None:
+        self._router = router
+        # Each call's methods, whether its path ends in a key, and its handler.
+        self._calls: dict[bytes, tuple[tuple[bytes, ...], bool, Handler]] = {
+            b"get": ((b"GET",), True, self._get),
+            b"set": ((b"POST",), True, self._set),
+            b"delete": ((b"POST", b"DELETE"), True, self._delete),
+            b"multiget": ((b"POST",), False, self._multiget),
+            b"multiset": ((b"POST",), False, self._multiset),
+            b"ordered_scan": ((b"GET",), False, self._ordered_scan),
+            b"scan": ((b"GET",), False, self._scan),
+        }
+
+    def serve(self, request: Request, respond: Respond[bytes]) -> bool:
+        """False if the request is not a data call."""
+        path, _, query = request.target.partition(b"?")
+        parts = path.split(b"/", 4)
+        if len(parts) < 4 or parts[1] != b"V1" or (call := self._calls.get(parts[2])) is None:
+            return False
+        methods, keyed, handler = call
+        if len(parts) != 4 + keyed:
+            shape = "/{table}/{key}" if keyed else "/{table}"
+            raise NotFound(f"The path of this call is /V1/{parts[2].decode()}{shape}.")
+        if request.method not in methods:
+            raise WrongMethod(b", ".join(methods).decode())
+        handler(parameters.decode(parts[3], "The table"), parts[-1], query, request, respond)
+        return True
+
+    def _get(self, table: str, key: bytes, query: bytes, _: Request, to: Respond[bytes]) -> None:
+        reading = parameters.reading(Query(query, ACCEPTED["get"])) if query else _PLAIN_READ
+        self._router.send(table, key_in_path(key), Get(reading), to)
+
+    def _set(
+        self, table: str, key: bytes, query: bytes, request: Request, to: Respond[bytes]
+    ) -> None:
+        write = _write(bodies.mutation_in(request.body), query, request)
+        self._router.send(table, key_in_path(key), write, to)
+
+    def _delete(
+        self, table: str, key: bytes, query: bytes, request: Request, to: Respond[bytes]
+    ) -> None:
+        if request.body.strip() not in (b"", b"{}"):
+            raise BadRequest("delete takes no body. Give conditions as parameters: ?if-version=V.")
+        self._router.send(table, key_in_path(key), _write(DELETE, query, request), to)
+
+    def _multiget(
+        self, table: str, _: bytes, query: bytes, request: Request, to: Respond[bytes]
+    ) -> None:
+        latest = parameters.reading(Query(query, ACCEPTED["multiget"])).latest
+        keys, fields = bodies.multiget_in(request.body)
+        reading = Reading(fields, latest)
+
+        async def gather() -> bytes:
+            records = await batches.get_many(self._router, table, [(k, Get(reading)) for k in keys])
+            return b'{"records":[%b]}' % b",".join(records)
+
+        respond_with(gather(), to)
+
+    def _multiset(
+        self, table: str, _: bytes, query: bytes, request: Request, to: Respond[bytes]
+    ) -> None:
+        Query(query, ACCEPTED["multiset"])
+        items = bodies.multiset_in(request.body, request.idempotency_key())
+
+        async def scatter() -> bytes:
+            writes = [item for item in items if not isinstance(item, SherpaError)]
+            replies = iter(await batches.write_many(self._router, table, writes))
+            return b'{"results":[%b]}' % b",".join(
+                item.to_json() if isinstance(item, SherpaError) else next(replies) for item in items
+            )
+
+        respond_with(scatter(), to)
+
+    def _ordered_scan(
+        self, table: str, _: bytes, query: bytes, __: Request, to: Respond[bytes]
+    ) -> None:
+        self._page(table, parameters.ordered_page(Query(query, ACCEPTED["ordered_scan"])), to)
+
+    def _scan(self, table: str, _: bytes, query: bytes, __: Request, to: Respond[bytes]) -> None:
+        self._page(table, parameters.storage_order_page(Query(query, ACCEPTED["scan"])), to)
+
+    def _page(self, table: str, request: PageRequest, to: Respond[bytes]) -> None:
+        respond_with(read_page(self._router, table, request), to)
+
+
+def _write(mutation: Mutation, query: bytes, request: Request) -> Write:
+    condition = parameters.condition_in(Query(query, ACCEPTED["write"])) if query else None
+    return Write(mutation, condition, request.idempotency_key())

@@ -1,0 +1,2 @@
+def specification() -> dict[str, object]:
+    return {}

@@ -1,0 +1,173 @@
+"""Turning a connection's bytes into whole requests, within limits that httptools does not set."""
+
+from collections import deque
+
+import httptools
+
+from sherpa.api.request import Request
+from sherpa.model import limits
+from sherpa.model.errors import BadRequest, Overloaded, SherpaError, TooLarge
+
+_SMALL_BYTES = 16 * limits.KIB  # what every connection may hold, whatever the others do
+
+
+class Budget:
+    """The bytes that all of a process's connections hold in request bodies and unsent replies."""
+
+    def __init__(self) -> None:
+        self.held = 0
+
+    def allows(self, size: int) -> bool:
+        return size <= _SMALL_BYTES or self.held < limits.BUFFERED_BYTES
+
+
+def out_of_buffers() -> Overloaded:
+    return Overloaded("Too many large requests and replies are under way. Retry shortly.")
+
+
+class RequestReader:
+    """After a request with a `refusal` the stream cannot be followed, and the rest is ignored."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.requests: deque[Request] = deque()
+        self.stopped = False
+        self.midway = False  # a request has begun and not ended
+        self.wants_continue = False
+        self._budget = budget
+        self._parser = httptools.HttpRequestParser(self)
+        self._target = b""
+        self._headers: dict[bytes, bytes] = {}
+        self._head_bytes = 0
+        self._body = bytearray()
+        self._unexplained_bytes = 0
+
+    def feed(self, data: bytes) -> None:
+        if self.stopped:
+            return
+        was_midway, finished, body_bytes = self.midway, len(self.requests), len(self._body)
+        try:
+            try:
+                self._parser.feed_data(data)
+            except httptools.HttpParserUpgrade as upgrade:
+                self._decline_upgrade(memoryview(data)[upgrade.args[0] :])
+        except httptools.HttpParserCallbackError as error:
+            if not isinstance(error.__context__, SherpaError):
+                raise
+            self.stop(error.__context__)
+        except httptools.HttpParserError as error:
+            self.stop(_malformed(error))
+        if was_midway and len(self.requests) == finished:
+            # The parser keeps an unfinished header to itself, so count what it has not shown us.
+            self._unexplained_bytes += len(data)
+            if len(self._body) > body_bytes:
+                self._unexplained_bytes = 0
+            elif self._unexplained_bytes > 2 * limits.REQUEST_HEAD_BYTES:
+                self.stop(_head_too_large())
+        elif self._unexplained_bytes:
+            self._unexplained_bytes = 0
+
+    def stop(self, refusal: SherpaError) -> None:
+        if not self.stopped:
+            self._drop_unfinished()
+            self.requests.append(Request(b"", b"", {}, keep_alive=False, refusal=refusal))
+
+    def discard(self) -> None:
+        """Gives up all that was read, and ignores the rest."""
+        self._drop_unfinished()
+        self._budget.held -= sum(len(request.body) for request in self.requests)
+        self.requests.clear()
+
+    def _drop_unfinished(self) -> None:
+        self.stopped, self.midway, self.wants_continue = True, False, False
+        self._budget.held -= len(self._body)
+        self._body.clear()
+
+    # The parser's callbacks. A request's first is on_url, and its last is on_message_complete.
+
+    def on_url(self, piece: bytes) -> None:
+        self.midway = True
+        self._target += piece
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        name = name.lower()
+        if name in self._headers:
+            value = self._headers[name] + b", " + value
+        self._headers[name] = value
+        self._head_bytes += len(name) + len(value)
+        if self._head_bytes > limits.REQUEST_HEAD_BYTES:
+            raise _head_too_large()
+
+    def on_headers_complete(self) -> None:
+        if self._head_bytes + len(self._target) > limits.REQUEST_HEAD_BYTES:
+            raise _head_too_large()
+        headers = self._headers
+        if (
+            b"content-length" in headers
+            and float(headers[b"content-length"]) > limits.REQUEST_BYTES
+        ):
+            raise _body_too_large()
+        if b"expect" in headers:
+            self.wants_continue = headers[b"expect"].lower().startswith(b"100-continue")
+
+    def on_body(self, piece: bytes) -> None:
+        self._body += piece
+        self._budget.held += len(piece)
+        if len(self._body) > limits.REQUEST_BYTES:
+            raise _body_too_large()
+        if not self._budget.allows(len(self._body)):
+            raise out_of_buffers()
+
+    def on_message_complete(self) -> None:
+        parser = self._parser
+        keep_alive = parser.should_keep_alive()
+        if parser.should_upgrade():
+            return  # the parser skipped the body: see _decline_upgrade
+        if b"connection" in self._headers:
+            keep_alive = keep_alive and parser.get_http_version() == "1.1"
+        if not self._target.startswith(b"/"):
+            self._target = _origin_form(self._target)
+        request = Request(parser.get_method(), self._target, self._headers, keep_alive)
+        if self._body:
+            request.body = bytes(self._body)
+            self._body.clear()
+        self.requests.append(request)
+        self._target, self._headers, self._head_bytes = b"", {}, 0
+        self.midway = self.wants_continue = False
+
+    def _decline_upgrade(self, rest: memoryview) -> None:
+        """Clients that offer HTTP/2 still mean their request. Parse it again, without the offer."""
+        while self._headers.pop(b"upgrade", None) is not None:
+            lines = [b"%b %b HTTP/1.1" % (self._parser.get_method(), self._target)]
+            lines += (b"%b: %b" % header for header in self._headers.items())
+            self._parser = httptools.HttpRequestParser(self)
+            self._target, self._headers, self._head_bytes = b"", {}, 0
+            self._parser.feed_data(b"\r\n".join([*lines, b"", b""]))
+            try:
+                return self._parser.feed_data(rest)
+            except httptools.HttpParserUpgrade as another:
+                rest = rest[another.args[0] :]
+        return self.stop(BadRequest("Sherpa is not a proxy."))
+
+
+def _origin_form(target: bytes) -> bytes:
+    """`http://host/path` as `/path`."""
+    if target.startswith(b"http://"):
+        return b"/" + target.removeprefix(b"http://").partition(b"/")[2]
+    return target
+
+
+def _malformed(error: httptools.HttpParserError) -> BadRequest:
+    return BadRequest(
+        f"The request is not valid HTTP/1.1: {error}. In a URL, percent-encode spaces and "
+        "characters beyond ASCII."
+    )
+
+
+def _head_too_large() -> TooLarge:
+    return TooLarge(f"The URL and headers are over {limits.REQUEST_HEAD_BYTES:,} bytes.")
+
+
+def _body_too_large() -> TooLarge:
+    return TooLarge(
+        f"The body is over {limits.REQUEST_BYTES // limits.MIB} MiB. Send several requests."
+    )

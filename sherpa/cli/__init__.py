@@ -1,0 +1,1 @@
+"""The `sherpa` command, and the supervisor behind `sherpa up`."""

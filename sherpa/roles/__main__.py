@@ -1,0 +1,68 @@
+"""One server process. Its config is the first line of standard input, and it ends when that closes,
+so that it never outlives its supervisor."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+from contextlib import AbstractAsyncContextManager
+from threading import Thread
+from typing import NoReturn
+
+import msgspec
+import uvloop
+
+from sherpa.model.errors import CannotStart, DiskFull
+from sherpa.roles import services
+from sherpa.roles.config import (
+    READY,
+    Config,
+    ControllerConfig,
+    RouterConfig,
+    UnitConfig,
+)
+
+
+def main() -> NoReturn:
+    config: Config = msgspec.json.decode(sys.stdin.buffer.readline(), type=Config)
+    logging.basicConfig(format=f"%(asctime)s {config.name}: %(message)s")
+    Thread(target=_end_with_supervisor, daemon=True).start()
+    try:
+        uvloop.run(_serve(config))
+    except (CannotStart, DiskFull, OSError) as error:
+        os.write(sys.stdout.fileno(), f"{error}\n".encode())
+        os._exit(1)
+    except Exception:
+        logging.exception("Stopping, to recover from the log")
+        os._exit(1)
+    os._exit(0)  # all is on disk, so there is no need to wait for threads
+
+
+def _service(config: Config) -> AbstractAsyncContextManager[None]:
+    match config:
+        case ControllerConfig():
+            return services.controller_service(config)
+        case UnitConfig():
+            return services.unit_service(config)
+        case RouterConfig():
+            return services.router_service(config)
+
+
+async def _serve(config: Config) -> None:
+    async with _service(config):
+        stop = asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+        gc.freeze()  # so that collections skip all that start-up made
+        os.write(sys.stdout.fileno(), READY)
+        await stop.wait()
+
+
+def _end_with_supervisor() -> NoReturn:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

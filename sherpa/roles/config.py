@@ -1,0 +1,33 @@
+"""What a server process is told when it starts."""
+
+import msgspec
+
+from sherpa.model.stamps import Region
+from sherpa.rpc.calls import Address
+
+READY = b"ready\n"  # on standard output, once it serves; any other line says why it cannot
+
+
+class _Config(msgspec.Struct, frozen=True, tag_field="role"):
+    name: str
+    region: Region
+    secret: bytes
+    controller: Address
+
+
+class ControllerConfig(_Config, frozen=True, tag="controller"):
+    folder: str
+
+
+class UnitConfig(_Config, frozen=True, tag="unit"):
+    folder: str
+    address: Address
+    http_port: int
+    front_descriptor: int | None  # an inherited listening socket, shared with the other units
+
+
+class RouterConfig(_Config, frozen=True, tag="router"):
+    front_descriptor: int
+
+
+Config = ControllerConfig | UnitConfig | RouterConfig

@@ -1,0 +1,117 @@
+"""Putting each role together. A service serves for as long as its block lasts."""
+
+import asyncio
+import secrets
+import socket
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from os import getpid
+from pathlib import Path
+from random import SystemRandom
+
+from sherpa.api.server import serving_http
+from sherpa.control.calls import ControlCall, GetMap, Member, Register, ShardMap
+from sherpa.control.catalog import Catalog
+from sherpa.control.controller import Controller
+from sherpa.control.embedded import EmbeddedState
+from sherpa.model.errors import CannotStart, Conflict, Unavailable
+from sherpa.roles.config import ControllerConfig, RouterConfig, UnitConfig
+from sherpa.roles.locks import lock_folder
+from sherpa.router.directory import Directory
+from sherpa.router.router import Router
+from sherpa.rpc.calls import Address, Call, Link, R, ask
+from sherpa.rpc.peer import Peer
+from sherpa.rpc.server import serve_calls
+from sherpa.runtime.disk import LocalFolder
+from sherpa.runtime.workers import Worker
+from sherpa.storage.calls import UnitCall
+from sherpa.storage.store import Store
+from sherpa.storage.unit import Machine, Unit
+from sherpa.storage.writer import Sizes
+
+_PREDECESSOR_SECONDS = 5.0  # for the process that last held the folder to finish dying
+
+
+@asynccontextmanager
+async def controller_service(config: ControllerConfig) -> AsyncIterator[None]:
+    folder = Path(config.folder)
+    lock_folder(folder, _PREDECESSOR_SECONDS)
+    state = EmbeddedState(folder, Worker("catalog"))
+    catalog = state.load() or Catalog(cluster=secrets.token_hex(8))
+    controller = Controller(catalog, state.save, partial(Peer, secret=config.secret))
+    async with asyncio.TaskGroup() as tasks:
+        running = tasks.create_task(controller.run())
+        listener = _listen(config.controller.host, config.controller.port)
+        await serve_calls(listener, config.name, config.secret, ControlCall, controller)
+        yield
+        running.cancel()
+
+
+@asynccontextmanager
+async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
+    unit = Unit(config.name, config.region, _machine(Path(config.folder)), Sizes())
+    host = config.address.host
+    member = Member(config.address, f"http://{host}:{config.http_port}", unit.state.log_id)
+    controller = Peer(config.controller, config.secret)
+    try:
+        shard_map = await _once_up(
+            controller, Register(member, unit.state.ownership.highest_table_id)
+        )
+    except Conflict as refusal:
+        raise CannotStart(str(refusal)) from None
+
+    def connect(address: Address) -> Link:
+        return unit if address.name == config.name else Peer(address, config.secret)
+
+    router = Router(Directory(shard_map, controller, connect))
+    listeners = [_listen(host, config.http_port)]
+    if config.front_descriptor is not None:
+        listeners.append(socket.socket(fileno=config.front_descriptor))
+    async with asyncio.TaskGroup() as tasks:
+        running = tasks.create_task(unit.run())
+        calls = _listen(host, config.address.port)
+        await serve_calls(calls, config.name, config.secret, UnitCall, unit)
+        async with serving_http(router, config.region.name, listeners):
+            yield
+        await unit.writer.checkpointer.checkpoint()
+        running.cancel()
+
+
+@asynccontextmanager
+async def router_service(config: RouterConfig) -> AsyncIterator[None]:
+    controller = Peer(config.controller, config.secret)
+    shard_map = await _once_up(controller, GetMap(version=-1))
+    assert isinstance(shard_map, ShardMap)
+    router = Router(Directory(shard_map, controller, partial(Peer, secret=config.secret)))
+    listener = socket.socket(fileno=config.front_descriptor)
+    async with serving_http(router, config.region.name, [listener]):
+        yield
+
+
+def _machine(folder: Path) -> Machine:
+    lock_folder(folder, _PREDECESSOR_SECONDS)
+    return Machine(
+        log_folder=LocalFolder(folder / "log"),
+        store=Store(folder / "rows"),
+        wall_ns=time.time_ns,
+        random=SystemRandom(),
+        pid=getpid(),
+        commits=Worker("commits"),
+        chores=Worker("segments"),
+        checkpoints=Worker("checkpoints"),
+    )
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    # The supervisor keeps the port bound, without listening, so that it survives our restarts.
+    return socket.create_server((host, port), reuse_port=True)
+
+
+async def _once_up(controller: Link, call: Call[R]) -> R:
+    while True:
+        try:
+            return await ask(controller, call)
+        except Unavailable:
+            await asyncio.sleep(0.05)
