@@ -1,0 +1,90 @@
+"""The SDK for asyncio. The tasks of one event loop may share a client."""
+
+from collections.abc import AsyncIterator, Callable, Coroutine
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, Self
+
+from sherpa.client import admin, reads, writes
+from sherpa.client.delivery import Session
+from sherpa.client.exchanges import Operation, T
+from sherpa.client.replies import Record
+from sherpa.client.targets import TableHandle
+from sherpa.client.transports import Transports
+
+P = ParamSpec("P")
+
+
+def _call(
+    start: Callable[Concatenate[Any, P], Operation[T]],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
+    @wraps(start)
+    async def method(self: "AsyncClient | AsyncTable", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.transports.run(start(self, *args, **kwargs))
+
+    return method
+
+
+def _opening(
+    start: Callable[Concatenate[Any, P], Operation[str]],
+) -> "Callable[Concatenate[Any, P], Coroutine[Any, Any, AsyncTable]]":
+    @wraps(start)
+    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> AsyncTable:
+        return self.table(await self.transports.run(start(self, *args, **kwargs)))
+
+    return method
+
+
+def _paging(
+    start: Callable[Concatenate[Any, P], reads.Scan],
+) -> Callable[Concatenate[Any, P], AsyncIterator[Record]]:
+    @wraps(start)
+    async def method(
+        self: "AsyncTable", /, *args: P.args, **kwargs: P.kwargs
+    ) -> AsyncIterator[Record]:
+        scan = start(self, *args, **kwargs)
+        while not scan.done:
+            for record in await self.transports.run(scan.next_page(reads.RECORDS)):
+                yield record
+
+    return method
+
+
+class AsyncTable(TableHandle):
+    def __init__(self, client: "AsyncClient", name: str) -> None:
+        super().__init__(client, name)
+        self.transports = client.transports
+
+    get = _call(reads.get)
+    multiget = _call(reads.multiget)
+    scan = _paging(reads.scan)
+    set = _call(writes.set_fields)
+    delete = _call(writes.delete)
+    multiset = _call(writes.multiset)
+    describe = _call(admin.describe)
+    shards = _call(admin.shards)
+
+
+class AsyncClient(Session):
+    """A pool of connections to one cluster. It connects when first used."""
+
+    @cached_property
+    def transports(self) -> Transports:
+        return Transports()
+
+    def table(self, name: str) -> AsyncTable:
+        """Makes no request, so the table need not exist yet."""
+        return AsyncTable(self, name)
+
+    create_table = _opening(admin.create_table)
+    drop_table = _call(admin.drop_table)
+    tables = _call(admin.tables)
+    status = _call(admin.status)
+
+    async def close(self) -> None:
+        self.transports.pool.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,85 @@
+"""The SDK for programs that block. Threads may share a client."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, Self
+
+from sherpa.client import admin, reads, writes
+from sherpa.client.delivery import Session
+from sherpa.client.exchanges import Operation, T
+from sherpa.client.replies import Record
+from sherpa.client.sockets import Sockets
+from sherpa.client.targets import TableHandle
+
+P = ParamSpec("P")
+
+
+def _call(start: Callable[Concatenate[Any, P], Operation[T]]) -> Callable[Concatenate[Any, P], T]:
+    @wraps(start)
+    def method(self: "Client | Table", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self.sockets.run(start(self, *args, **kwargs))
+
+    return method
+
+
+def _opening(
+    start: Callable[Concatenate[Any, P], Operation[str]],
+) -> "Callable[Concatenate[Any, P], Table]":
+    @wraps(start)
+    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Table:
+        return self.table(self.sockets.run(start(self, *args, **kwargs)))
+
+    return method
+
+
+def _paging(
+    start: Callable[Concatenate[Any, P], reads.Scan],
+) -> Callable[Concatenate[Any, P], Iterator[Record]]:
+    @wraps(start)
+    def method(self: "Table", /, *args: P.args, **kwargs: P.kwargs) -> Iterator[Record]:
+        scan = start(self, *args, **kwargs)
+        while not scan.done:
+            yield from self.sockets.run(scan.next_page(reads.RECORDS))
+
+    return method
+
+
+class Table(TableHandle):
+    def __init__(self, client: "Client", name: str) -> None:
+        super().__init__(client, name)
+        self.sockets = client.sockets
+
+    get = _call(reads.get)
+    multiget = _call(reads.multiget)
+    scan = _paging(reads.scan)
+    set = _call(writes.set_fields)
+    delete = _call(writes.delete)
+    multiset = _call(writes.multiset)
+    describe = _call(admin.describe)
+    shards = _call(admin.shards)
+
+
+class Client(Session):
+    """A pool of connections to one cluster. It connects when first used."""
+
+    @cached_property
+    def sockets(self) -> Sockets:
+        return Sockets()
+
+    def table(self, name: str) -> Table:
+        """Makes no request, so the table need not exist yet."""
+        return Table(self, name)
+
+    create_table = _opening(admin.create_table)
+    drop_table = _call(admin.drop_table)
+    tables = _call(admin.tables)
+    status = _call(admin.status)
+
+    def close(self) -> None:
+        self.sockets.pool.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

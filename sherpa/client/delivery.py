@@ -1,0 +1,171 @@
+"""Getting a request answered: where to send it, and when it is safe to send it again."""
+
+import os
+from random import uniform
+from time import monotonic
+from typing import TypeVar
+
+import msgspec
+
+from sherpa.client.exchanges import Exchange, Lost, Operation, Origin, Reply
+from sherpa.client.routes import Routes
+from sherpa.model import limits
+from sherpa.model.errors import (
+    BadRequest,
+    DiskFull,
+    Failure,
+    OutcomeUnknown,
+    Overloaded,
+    RequestTimeout,
+    SherpaError,
+    Unavailable,
+)
+
+T = TypeVar("T")
+
+DEFAULT_URL = "http://127.0.0.1:4080"
+DATA_SECONDS = limits.CALL_SECONDS + 3
+ADMIN_SECONDS = limits.ADMIN_SECONDS + 10
+_ROUTES_SECONDS = 10.0
+_FIRST_PAUSE_SECONDS = 0.02
+_LONGEST_PAUSE_SECONDS = 0.5
+_MESSAGE = b"%b HTTP/1.1\r\nhost: %b\r\n%b%bcontent-length: %d\r\n\r\n%b"
+_NOT_ATTEMPTED = (Unavailable, Overloaded, RequestTimeout)
+
+
+class Request(msgspec.Struct, gc=False):
+    line: bytes  # the method and the target
+    body: bytes = b""
+    table: str = ""
+    key: bytes | None = None  # it goes to this key's owner
+    writes: bool = False
+    repeatable: bool = True
+    idempotency_key: str | None = None
+    seconds: float = DATA_SECONDS
+
+
+class _ErrorBody(msgspec.Struct):
+    error: Failure
+
+
+class Session:
+    """What one client knows of its cluster."""
+
+    def __init__(
+        self, url: str | None = None, *, retry_seconds: float = 10.0, direct: bool = True
+    ) -> None:
+        """`url` defaults to $SHERPA_URL, then to port 4080 of this machine. A call that may be
+        retried is, for up to `retry_seconds`. Without `direct`, every request goes to `url`."""
+        if not 0 <= retry_seconds <= limits.IDEMPOTENCY_SECONDS / 2:
+            raise BadRequest(f"retry_seconds must be from 0 to {limits.IDEMPOTENCY_SECONDS // 2}.")
+        self._front = Origin.of(url or os.environ.get("SHERPA_URL") or DEFAULT_URL)
+        self._retry_seconds = retry_seconds
+        self._direct = direct
+        self._routes: dict[str, tuple[Routes | None, float]] = {}  # and when they expire
+        self._reached = False
+
+    @property
+    def url(self) -> str:
+        return str(self._front)
+
+
+class Attempts:
+    """The tries at one request."""
+
+    __slots__ = ("_began", "_count", "_request", "_routes", "_session")
+
+    def __init__(self, session: Session, request: Request) -> None:
+        self._session = session
+        self._request = request
+        self._began = monotonic()
+        self._count = 0
+        self._routes: Routes | None = None
+
+    def next(self) -> Operation[bytes | SherpaError]:
+        session, request = self._session, self._request
+        origin, routing = session._front, b""
+        if request.key is not None and session._direct and not self._count:
+            self._routes, expiry = session._routes.get(request.table, (None, 0.0))
+            if expiry < self._began:
+                self._routes = yield from self._fetch_routes()
+            if self._routes:
+                origin, routing = self._routes.owner(request.key), self._routes.header
+        key = request.idempotency_key
+        remember = b"idempotency-key: %b\r\n" % key.encode() if key else b""
+        body = request.body
+        message = _MESSAGE % (request.line, origin.authority, routing, remember, len(body), body)
+        pause = _pause(self._count - 1) if self._count > 1 else 0.0
+        self._count += 1
+        reply = yield Exchange(origin, message, request.seconds, pause, not request.repeatable)
+        if type(reply) is Reply:
+            session._reached = True
+            if reply.status == 200:
+                return reply.body
+        error = _error_in(reply, origin, request)
+        if routing and isinstance(error, Unavailable | OutcomeUnknown):
+            self._avoid_routes()
+        return error
+
+    def worth_another(self, outcome: object) -> bool:
+        transient = isinstance(outcome, _NOT_ATTEMPTED) or (
+            isinstance(outcome, OutcomeUnknown) and self._request.repeatable
+        )
+        if not transient or not self._session._reached:  # a wrong address should fail at once
+            return False
+        only_tried_a_shortcut = self._count == 1 and self._routes is not None
+        return only_tried_a_shortcut or monotonic() - self._began < self._session._retry_seconds
+
+    def _fetch_routes(self) -> Operation[Routes | None]:
+        table = self._request.table
+        self._avoid_routes()  # meanwhile, so that other calls do not fetch them too
+        request = Request(b"GET /V1/tables/%b/routes" % table.encode())
+        reply = yield from Attempts(self._session, request).next()
+        if isinstance(reply, SherpaError):
+            return None
+        routes = Routes(reply)
+        self._session._routes[table] = routes, monotonic() + _ROUTES_SECONDS
+        return routes
+
+    def _avoid_routes(self) -> None:
+        self._session._routes[self._request.table] = None, monotonic() + _ROUTES_SECONDS
+
+
+def answer(session: Session, request: Request) -> Operation[bytes]:
+    attempts = Attempts(session, request)
+    outcome = yield from attempts.next()
+    while type(outcome) is not bytes and attempts.worth_another(outcome):
+        outcome = combined(outcome, (yield from attempts.next()))
+    if isinstance(outcome, SherpaError):
+        raise outcome
+    return outcome
+
+
+def combined(earlier: T | SherpaError, later: T | SherpaError) -> T | SherpaError:
+    """What is known after two tries at one write. Doubt lasts until a unit settles it."""
+    if isinstance(earlier, OutcomeUnknown):
+        return earlier if isinstance(later, (*_NOT_ATTEMPTED, DiskFull)) else later
+    return later if isinstance(earlier, _NOT_ATTEMPTED) else earlier
+
+
+def error_of(failure: Failure, request: Request) -> SherpaError:
+    error = failure.to_error()
+    if isinstance(error, OutcomeUnknown):
+        error.idempotency_key = request.idempotency_key
+    return error
+
+
+def _error_in(reply: Reply | Lost, origin: Origin, request: Request) -> SherpaError:
+    if isinstance(reply, Reply):
+        try:
+            return error_of(msgspec.json.decode(reply.body, type=_ErrorBody).error, request)
+        except msgspec.DecodeError:
+            return SherpaError(f"{origin} answered {reply.status}, and not as Sherpa does.")
+    if reply.sent and request.writes:
+        message = f"No reply came from {origin} ({reply.cause}). The change may have been made."
+        return error_of(Failure(OutcomeUnknown.code, message), request)
+    return Unavailable(f"Cannot reach Sherpa at {origin}: {reply.cause}. Is `sherpa up` running?")
+
+
+def _pause(retries: int) -> float:
+    longest = min(_FIRST_PAUSE_SECONDS * 2 ** min(retries, 10), _LONGEST_PAUSE_SECONDS)
+    return uniform(longest / 2, longest)

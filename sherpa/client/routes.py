@@ -1,0 +1,33 @@
+"""The SDK's copy of a table's shard map. Any unit routes any key, so a stale copy is only slow."""
+
+from bisect import bisect_right
+
+import msgspec
+
+from sherpa.client.exchanges import Origin
+from sherpa.model.keys import place_of
+from sherpa.model.tables import Kind
+
+
+class _Route(msgspec.Struct):
+    start: str
+    url: str
+
+
+class _Listing(msgspec.Struct):
+    cluster: str
+    kind: Kind
+    routes: list[_Route]
+
+
+class Routes:
+    def __init__(self, reply: bytes) -> None:
+        listing = msgspec.json.decode(reply, type=_Listing)
+        # A unit's port can pass to another cluster, which must refuse what was meant for this one.
+        self.header = b"sherpa-cluster: %b\r\n" % listing.cluster.encode()
+        self._hashed = listing.kind == "hash"
+        self._starts = [bytes.fromhex(route.start) for route in listing.routes]
+        self._owners = [Origin.of(route.url) for route in listing.routes]
+
+    def owner(self, key: bytes) -> Origin:
+        return self._owners[bisect_right(self._starts, place_of(key, self._hashed)) - 1]

@@ -1,0 +1,193 @@
+"""Writing records. Each write carries an idempotency key, which makes sending it again safe."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from secrets import token_hex
+from typing import Any
+
+import msgspec
+
+from sherpa.client.delivery import Attempts, Request, answer, combined, error_of
+from sherpa.client.exchanges import Operation
+from sherpa.client.replies import Deleted, Saved
+from sherpa.client.targets import TableHandle, in_requests, line, names, query
+from sherpa.client.values import Reader, encode
+from sherpa.model import limits
+from sherpa.model.errors import (
+    BadRequest,
+    Failure,
+    Forbidden,
+    OutcomeUnknown,
+    SherpaError,
+    TableNotFound,
+    Unavailable,
+)
+from sherpa.model.keys import encode_key
+
+Fields = Mapping[str, Any] | msgspec.Raw  # a Raw is a JSON object that is sent as it is
+Increments = Mapping[str, int | float | Decimal]
+Result = Saved | Deleted | SherpaError
+
+_IDEMPOTENCY_KEY = re.compile(rf"[!-~]{{1,{limits.IDEMPOTENCY_KEY_BYTES - 16}}}")
+
+
+class Write(msgspec.Struct, omit_defaults=True, rename="kebab"):
+    """One write of a multiset. It takes what `set` does, or `delete=True`."""
+
+    key: str
+    fields: Fields | None = None
+    remove: Sequence[str] | None = None
+    increment: Increments | None = None
+    replace: bool = False
+    delete: bool = False
+    if_version: str | None = None
+    if_absent: bool = False
+    if_exists: bool = False
+
+
+class _Set(msgspec.Struct, omit_defaults=True):
+    fields: Fields | None
+    remove: list[str] | None = None
+    increment: Increments | None = None
+    replace: bool = False
+
+
+class _Result(msgspec.Struct):
+    key: str = ""
+    version: str | None = None
+    fields: dict[str, Any] = {}
+    deleted: bool | None = None
+    error: Failure | None = None
+
+
+class _Results(msgspec.Struct):
+    results: list[_Result]
+
+
+_SAVED, _DELETED, _RESULTS = Reader(Saved), Reader(Deleted), Reader(_Results)
+
+
+def set_fields(
+    table: TableHandle,
+    /,
+    key: str,
+    fields: Fields | None = None,
+    *,
+    remove: Iterable[str] | None = None,
+    increment: Increments | None = None,
+    replace: bool = False,
+    if_version: str | None = None,
+    if_absent: bool = False,
+    if_exists: bool = False,
+    idempotency_key: str | None = None,
+) -> Operation[Saved]:
+    """Merges `fields` into the record, or creates it. With `replace`, its other fields go."""
+    removed = None if remove is None else names(remove, "remove")
+    body = encode(_Set({} if fields is None else fields, removed, increment, replace))
+    request = _request(b"POST /V1/set/", table, key, body, idempotency_key)
+    if if_version is not None or if_absent or if_exists:
+        request.line += _conditions(if_version, if_absent, if_exists)
+    return _SAVED.read((yield from answer(table.session, request)))
+
+
+def delete(
+    table: TableHandle,
+    /,
+    key: str,
+    *,
+    if_version: str | None = None,
+    if_exists: bool = False,
+    idempotency_key: str | None = None,
+) -> Operation[Deleted]:
+    """Deletes the record. It is no error if there is none."""
+    request = _request(b"POST /V1/delete/", table, key, b"", idempotency_key)
+    request.line += _conditions(if_version, False, if_exists)
+    return _DELETED.read((yield from answer(table.session, request)))
+
+
+def multiset(
+    table: TableHandle,
+    /,
+    writes: Iterable[Write],
+    *,
+    idempotency_key: str | None = None,
+    remember: bool = True,
+) -> Operation[list[Result]]:
+    """Makes any number of writes, each atomic alone, and returns each one's result *or error*.
+    It raises only if nothing was written.
+
+    With `remember=False` the server keeps no idempotency keys, which is faster, but a retry may
+    make a write twice. That suits loading records that nobody else is writing.
+    """
+    writes = list(writes)
+    if not remember and (idempotency_key or any(map(_depends_on_record, writes))):
+        raise BadRequest("Increments, conditions and idempotency_key need remember=True.")
+    base = _checked(idempotency_key) if remember else None
+    keys = [encode_key(write.key) for write in writes]
+    results: list[Result] = []
+    for some in in_requests([encode(write) for write in writes]):
+        body = b'{"writes":[%b]}' % b",".join(some)
+        request = Request(line(b"POST /V1/multiset/", table), body, table.name, keys[len(results)])
+        request.writes, request.idempotency_key = True, base and f"{base}/{len(results)}"
+        sent = yield from _send_batch(table, request, len(some))
+        if cause := _failure_of_all(sent):
+            if not results and not isinstance(cause, OutcomeUnknown):
+                raise cause
+            unsent = Unavailable(f"Not sent, after an earlier write failed: {cause}")
+            return results + sent + [unsent] * (len(writes) - len(results) - len(sent))
+        results += sent
+    return results
+
+
+def _send_batch(table: TableHandle, request: Request, count: int) -> Operation[list[Result]]:
+    def results_in(reply: bytes | SherpaError) -> list[Result]:
+        if isinstance(reply, SherpaError):
+            return [reply] * count
+        return [_result(each, request) for each in _RESULTS.read(reply).results]
+
+    attempts = Attempts(table.session, request)
+    results = results_in((yield from attempts.next()))
+    while any(isinstance(each, SherpaError) and attempts.worth_another(each) for each in results):
+        results = list(map(combined, results, results_in((yield from attempts.next()))))
+    return results
+
+
+def _failure_of_all(results: list[Result]) -> SherpaError | None:
+    """Why to give up, if a request met no unit that would take writes."""
+    hopeless = (TableNotFound, Unavailable, OutcomeUnknown, Forbidden)
+    first = results[0]
+    if isinstance(first, hopeless) and all(isinstance(each, hopeless) for each in results):
+        return next((each for each in results if isinstance(each, OutcomeUnknown)), first)
+    return None
+
+
+def _result(result: _Result, request: Request) -> Result:
+    if result.error:
+        return error_of(result.error, request)
+    if result.deleted is None:
+        return Saved(result.key, result.version or "", result.fields)
+    return Deleted(result.key, result.deleted, result.version)
+
+
+def _request(call: bytes, table: TableHandle, key: str, body: bytes, given: str | None) -> Request:
+    encoded = encode_key(key)
+    target = line(call, table, encoded)
+    return Request(target, body, table.name, encoded, writes=True, idempotency_key=_checked(given))
+
+
+def _conditions(version: str | None, absent: bool, exists: bool) -> bytes:
+    return query({"if-version": version, "if-absent": absent, "if-exists": exists})
+
+
+def _depends_on_record(write: Write) -> bool:
+    conditional = write.if_version is not None or write.if_absent or write.if_exists
+    return conditional or bool(write.increment)
+
+
+def _checked(idempotency_key: str | None) -> str:
+    if idempotency_key is None:
+        return token_hex(16)
+    if not _IDEMPOTENCY_KEY.fullmatch(idempotency_key):
+        raise BadRequest("idempotency_key must be short ASCII text without spaces, such as a UUID.")
+    return idempotency_key
