@@ -7,18 +7,21 @@ numbers stay text, and an object is a tuple of its members, so that a repeated n
 import json
 import re
 from collections.abc import Iterator
-from typing import IO, NamedTuple, NoReturn
+from typing import IO, NoReturn
+
+import msgspec
 
 from sherpa.bulk.rows import ROW_CHARS, TOO_LONG, BadFile, Problem, bad_line
 from sherpa.model.errors import BadRequest, SherpaError, excerpt
 from sherpa.model.values import too_deep
 
 _SPACE = re.compile(r"[ \t\r\n]*")
+_PLAIN_NAME = re.compile(r'[ \t\r\n]*"([^"\\\x00-\x1f]*)":')
 _LINES_HINT = " If the file has one record to a line, pass --format jsonl."
 UNWRAP_HINT = "If the records are inside it, take them out first, as with `jq .NAME`."
 
 
-class Item(NamedTuple):
+class Item(msgspec.Struct, gc=False):
     line: int
     record: int | None
     name: str | None  # in an object of records
@@ -108,6 +111,9 @@ class _Scanner:
         return found
 
     def name(self) -> str:
+        if plain := _PLAIN_NAME.match(self._window, self._at):  # the usual case, and much faster
+            self._at = plain.end()
+            return plain[1]
         if self.peek() != '"':
             raise self._unexpected("a name in double quotes")
         name = str(self.item(None).value)

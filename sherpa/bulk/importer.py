@@ -1,0 +1,90 @@
+"""One import, from a file to a table."""
+
+from collections.abc import Callable, Iterator
+from itertools import compress
+
+import msgspec
+
+from sherpa.bulk.check import Policy, check, refusal
+from sherpa.bulk.key_advice import KeyAdvice
+from sherpa.bulk.readers import ReadOptions, open_reader
+from sherpa.bulk.rows import Problem, Row
+from sherpa.bulk.send import send
+from sherpa.bulk.source import Source
+from sherpa.client.blocking import Client
+from sherpa.model.errors import Conflict, TableNotFound
+from sherpa.model.tables import Kind, checked_name
+
+Progress = Callable[[str, float], None]  # a stage's name, and how much of it is done
+
+
+class Summary(msgspec.Struct):
+    table: str
+    kind: Kind
+    created: bool
+    records: int
+    columns: dict[str, str]
+    bad_rows: int
+    repeats: int
+    problems: list[Problem]
+    notes: list[str]
+
+
+def import_records(
+    db: Client,
+    table: str,
+    source: Source,
+    options: ReadOptions,
+    policy: Policy,
+    kind: Kind | None = None,
+    progress: Progress = lambda stage, fraction: None,
+) -> Summary:
+    """Check the whole file, create the table if it is missing, then write the records."""
+
+    def advance(stage: str) -> None:
+        source.check_unchanged()
+        progress(stage, source.fraction_read())
+
+    reader = open_reader(source, options)
+    existing = _kind_of(db, checked_name(table))
+    if existing and kind and existing != kind:
+        raise Conflict(
+            f"The table {table!r} exists, and is {existing}, not {kind}. "
+            "Leave --kind out, or import into a new table."
+        )
+    kind = existing or kind or "hash"
+
+    advice = KeyAdvice(options.key.parts if options.key else None, ordered=kind == "ordered")
+    findings = check(reader, policy, advice, lambda: advance("Checking"))
+    source.check_unchanged()
+    if refused := refusal(findings, policy):
+        raise refused
+
+    def wanted_rows() -> Iterator[list[Row]]:
+        wanted = iter(findings.wanted)
+        for batch in reader.read():
+            advance("Writing")
+            if rows := list(compress(batch.rows, wanted)):
+                yield rows
+        source.check_unchanged()
+
+    target = db.table(table) if existing else db.create_table(table, kind=kind)
+    send(target, wanted_rows(), findings.records)
+    return Summary(
+        table=table,
+        kind=kind,
+        created=not existing,
+        records=findings.records,
+        columns=reader.types(),
+        bad_rows=findings.bad_rows,
+        repeats=findings.repeats,
+        problems=findings.problems,
+        notes=reader.notes() + advice.notes(),
+    )
+
+
+def _kind_of(db: Client, table: str) -> Kind | None:
+    try:
+        return db.table(table).describe().kind
+    except TableNotFound:
+        return None

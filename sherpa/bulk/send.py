@@ -1,0 +1,69 @@
+"""The second pass: writing rows, with a few batches in flight while the next is parsed."""
+
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+import msgspec
+
+from sherpa.bulk.rows import Row, counted, place
+from sherpa.client.blocking import Table
+from sherpa.client.writes import Write
+from sherpa.model.errors import SherpaError
+
+BATCHES_IN_FLIGHT = 3
+
+
+class ImportStopped(SherpaError):
+    """Some records may have been written. Run the same import again."""
+
+    def __init__(self, cause: str, written: int, total: int) -> None:
+        super().__init__(
+            f"{cause}\nThe import stopped with at least {written:,} of "
+            f"{counted(total, 'record')} written. It is safe to run it again."
+        )
+        self.written = written
+
+
+class _Outcome(NamedTuple):
+    written: int
+    failure: str | None = None
+
+
+def send(table: Table, batches: Iterable[list[Row]], total: int) -> None:
+    """Write every row. No key may come twice, since batches overtake each other."""
+    in_flight: deque[Future[_Outcome]] = deque()
+    written = 0
+    failure = None
+    with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as pool:
+        try:
+            for rows in batches:
+                if len(in_flight) == BATCHES_IN_FLIGHT:
+                    if in_flight[0].result().failure:
+                        break
+                    written += in_flight.popleft().result().written
+                in_flight.append(pool.submit(_write, table, rows))
+            pool.shutdown()
+        except KeyboardInterrupt:
+            failure = "Interrupted."
+        except (SherpaError, OSError) as error:
+            failure = str(error)
+    for outcome in map(Future.result, in_flight):
+        written += outcome.written
+        failure = failure or outcome.failure
+    if failure:
+        raise ImportStopped(failure, written, total)
+
+
+def _write(table: Table, rows: list[Row]) -> _Outcome:
+    writes = [Write(row.key, msgspec.Raw(row.fields), replace=True) for row in rows]
+    try:
+        results = table.multiset(writes, remember=False)
+    except SherpaError as error:
+        return _Outcome(0, str(error))
+    failed = [at for at, result in enumerate(results) if isinstance(result, SherpaError)]
+    if not failed:
+        return _Outcome(len(rows))
+    row, cause = rows[failed[0]], results[failed[0]]
+    return _Outcome(len(rows) - len(failed), f"Writing {place(row.line, row.record)}: {cause}")

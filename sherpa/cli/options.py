@@ -1,0 +1,42 @@
+"""What the commands share: finding the cluster, and printing."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import Any
+
+import click
+
+from sherpa.client.blocking import Client
+from sherpa.client.delivery import DEFAULT_URL
+from sherpa.model.values import to_json
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def with_client(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --url, and passes the command a client as its first argument."""
+
+    @click.option("--url", help=f"The cluster.  [default: $SHERPA_URL, or {DEFAULT_URL}]")
+    @wraps(command)
+    def connected(url: str | None, **arguments: Any) -> None:
+        with Client(url, direct=False) as db:  # too short-lived to gain from fetching routes
+            command(db, **arguments)
+
+    return connected
+
+
+def print_json(value: object) -> None:
+    click.echo(to_json(value))
+
+
+def print_columns(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [[name.upper() for name in header], *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for cells in lines:
+        click.echo("  ".join(map(str.ljust, cells, widths)).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return value if value.isprintable() else repr(value)  # a key must not drive the terminal
+    return "-" if value is None else f"{value:,}"

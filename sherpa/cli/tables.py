@@ -1,0 +1,88 @@
+"""`sherpa table`."""
+
+import sys
+from typing import Any, get_args
+
+import click
+from msgspec.structs import asdict
+
+from sherpa.cli.options import json_option, print_columns, print_json, with_client
+from sherpa.client.blocking import Client
+from sherpa.client.replies import TableInfo
+from sherpa.model.tables import Consistency, Kind
+
+
+@click.group()
+def table() -> None:
+    """Create, list, show and drop tables."""
+
+
+@table.command()
+@click.argument("name")
+@click.option("--kind", type=click.Choice(get_args(Kind)), default="hash", show_default=True)
+@click.option(
+    "--consistency", type=click.Choice(get_args(Consistency)), default="timeline", show_default=True
+)
+@click.option("--shards", type=int, help="Default: one for each unit, or one if ordered.")
+@click.option("--split-at", metavar="KEY", multiple=True, help="Start a shard here. Repeatable.")
+@json_option
+@with_client
+def create(db: Client, /, name: str, split_at: list[str], as_json: bool, **definition: Any) -> None:
+    """Create a table, unless it exists with the same definition."""
+    info = db.create_table(name, split_at=split_at or None, **definition).describe()
+    if as_json:
+        print_json(info)
+    else:
+        click.echo(_summary(info))
+
+
+@table.command("list")
+@json_option
+@with_client
+def list_tables(db: Client, /, as_json: bool) -> None:
+    """List the tables."""
+    tables = db.tables()
+    if as_json:
+        print_json({"tables": tables})
+    else:
+        rows = ([each.name, each.kind, each.consistency, each.shards] for each in tables)
+        print_columns(["name", "kind", "consistency", "shards"], rows)
+
+
+@table.command()
+@click.argument("name")
+@json_option
+@with_client
+def show(db: Client, /, name: str, as_json: bool) -> None:
+    """Show a table's definition and shards."""
+    info, shards = db.table(name).describe(), db.table(name).shards()
+    if as_json:
+        print_json(asdict(info) | {"shards": shards})
+    else:
+        click.echo(_summary(info))
+        print_columns(
+            ["shard", "start", "end", "unit", "records", "bytes", "requests/s"],
+            ([s.id, s.start, s.end, s.unit, s.records, s.bytes, s.heat] for s in shards),
+        )
+
+
+@table.command()
+@click.argument("name")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first. Only a terminal is asked.")
+@json_option
+@with_client
+def drop(db: Client, /, name: str, yes: bool, as_json: bool) -> None:
+    """Delete a table and all its records, for good."""
+    if not yes and sys.stdin.isatty():
+        records = sum(shard.records or 0 for shard in db.table(name).shards())
+        click.confirm(f"Delete table {name} and its {records:,} records?", abort=True, err=True)
+    db.drop_table(name)
+    if as_json:
+        print_json({"name": name, "dropped": True})
+    else:
+        click.echo(f"Dropped table {name}.")
+
+
+def _summary(info: TableInfo) -> str:
+    shards = "1 shard" if info.shards == 1 else f"{info.shards:,} shards"
+    return f"Table {info.name}: {info.kind}, {info.consistency}, {shards}."

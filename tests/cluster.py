@@ -1,0 +1,84 @@
+"""A real cluster, started as a user starts it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+SHERPA = (sys.executable, "-m", "sherpa")
+
+
+def until(condition, seconds=30):
+    """Waits for `condition` to return something true, and returns that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"{condition} did not hold within {seconds} s"
+        time.sleep(0.01)
+    return result
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+class Cluster:
+    def __init__(self, folder, *options, command=SHERPA):
+        self.folder = folder / "data"
+        self.log = folder / "up.log"
+        self.command = command
+        self.options = options
+        self.process = None
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+        log = self.log.read_text()
+        assert "Traceback" not in log, log
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [*self.command, "up", "--data", self.folder, "--port", "0", *self.options],
+                cwd=self.log.parent,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        greeting = self.process.stdout.readline()
+        assert "is serving" in greeting, self.log.read_text()
+        self.url = greeting.split()[4].rstrip(",")
+        self.port = int(self.url.rpartition(":")[2])
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        self.process.stdout.close()
+        return self.process.wait(60)
+
+    def pids(self):
+        announced = json.loads((self.folder / "cluster.json").read_text())
+        return {process["id"]: process["pid"] for process in announced["processes"]}
+
+    def kill(self, name):
+        """`kill -9`, and wait until the supervisor has its successor serving."""
+        pid = self.pids()[name]
+        os.kill(pid, signal.SIGKILL)
+        until(lambda: self.pids()[name] != pid)
+
+    def cli(self, *arguments, stdin=""):
+        return subprocess.run(
+            [*self.command, *arguments],
+            cwd=self.log.parent,
+            env=os.environ | {"SHERPA_URL": self.url},
+            input=stdin,
+            capture_output=True,
+            text=True,
+        )

@@ -1,0 +1,43 @@
+from itertools import count
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from sherpa import Client
+from tests.cluster import Cluster
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+_names = (f"t{number}" for number in count())
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """Two units, shared by the tests that leave them running."""
+    with Cluster(tmp_path_factory.mktemp("cluster")) as running:
+        yield running
+
+
+@pytest.fixture
+def own_cluster(tmp_path):
+    with Cluster(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def db(cluster):
+    with Client(cluster.url) as client:
+        yield client
+
+
+@pytest.fixture
+def name():
+    """For a new table."""
+    return next(_names)
