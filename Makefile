@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint bench constraints
+
+run: .venv/has-sherpa
+	$(BIN)/sherpa up $(ARGS)
+
+test: .venv/has-tools
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/has-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/has-tools
+	$(BIN)/python -m bench $(ARGS)
+
+# Pins the newest versions that pyproject.toml allows.
+constraints:
+	$(PYTHON) -m venv --clear .cache/pins
+	.cache/pins/bin/pip install --quiet --editable '.[dev,bench]'
+	.cache/pins/bin/pip freeze --exclude-editable > constraints.txt
+
+.venv/has-sherpa: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Sherpa needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/has-tools: .venv/has-sherpa
+	$(INSTALL) --editable '.[dev,bench]'
+	@touch $@
