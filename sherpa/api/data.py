@@ -9,14 +9,12 @@ from sherpa.model.errors import BadRequest, MethodNotAllowed, NotFound, SherpaEr
 from sherpa.model.mutations import DELETE, Mutation
 from sherpa.router import batches
 from sherpa.router.router import Router
-from sherpa.router.scans import PageRequest, read_page
+from sherpa.router.scans import read_page
 from sherpa.runtime.answers import Respond, respond_with
 from sherpa.storage.calls import Get, Reading, Write
 
 # The table, the key as the path has it, the query, the request, and where to answer.
 Handler = Callable[[str, bytes, bytes, Request, Respond[bytes]], None]
-
-_PLAIN_READ = Reading()
 
 
 class WrongMethod(MethodNotAllowed):
@@ -55,7 +53,7 @@ class DataCalls:
         return True
 
     def _get(self, table: str, key: bytes, query: bytes, _: Request, to: Respond[bytes]) -> None:
-        reading = parameters.reading(Query(query, ACCEPTED["get"])) if query else _PLAIN_READ
+        reading = parameters.reading(Query(query, ACCEPTED["get"])) if query else None
         self._router.send(table, key_in_path(key), Get(reading), to)
 
     def _set(
@@ -76,7 +74,7 @@ class DataCalls:
     ) -> None:
         latest = parameters.reading(Query(query, ACCEPTED["multiget"])).latest
         keys, fields = bodies.multiget_in(request.body)
-        reading = Reading(fields, latest)
+        reading = Reading(fields, latest) if latest or fields is not None else None
 
         async def gather() -> bytes:
             records = await batches.get_many(self._router, table, [(k, Get(reading)) for k in keys])
@@ -102,13 +100,12 @@ class DataCalls:
     def _ordered_scan(
         self, table: str, _: bytes, query: bytes, __: Request, to: Respond[bytes]
     ) -> None:
-        self._page(table, parameters.ordered_page(Query(query, ACCEPTED["ordered_scan"])), to)
+        request = parameters.ordered_page(Query(query, ACCEPTED["ordered_scan"]))
+        read_page(self._router, table, request, to)
 
     def _scan(self, table: str, _: bytes, query: bytes, __: Request, to: Respond[bytes]) -> None:
-        self._page(table, parameters.storage_order_page(Query(query, ACCEPTED["scan"])), to)
-
-    def _page(self, table: str, request: PageRequest, to: Respond[bytes]) -> None:
-        respond_with(read_page(self._router, table, request), to)
+        request = parameters.storage_order_page(Query(query, ACCEPTED["scan"]))
+        read_page(self._router, table, request, to)
 
 
 def _write(mutation: Mutation, query: bytes, request: Request) -> Write:

@@ -137,5 +137,5 @@ def _page(query: Query, span: Span, segment: Segment | None, needs_order: bool) 
     if (text := query.text("filter")) is not None:
         compile_filter(filter_json := text.encode())
     limit = query.number("limit", 1, limits.PAGE_RECORDS) or limits.DEFAULT_PAGE_RECORDS
-    selection = Selection(query.fields, filter_json, segment)
+    selection = Selection.of(query.fields, filter_json, segment)
     return PageRequest(span, selection, limit, query.text("continuation"), needs_order)

@@ -1,61 +1,52 @@
-"""A stored record: a fixed header, then its fields as compact JSON, ready to splice into a reply.
+"""A stored record is the JSON that a get replies with, so reads and scans only copy bytes:
 
-layout (1 byte) | master region id (2) | version (20) | fields
+{"key":KEY,"version":"STAMP","master":REGION,"fields":FIELDS}
 """
 
 from collections.abc import Iterable
 
-from sherpa.model.stamps import Region, Stamp
+import msgspec
+
+from sherpa.model.stamps import STAMP_BYTES, Stamp
 from sherpa.model.values import split_fields, to_json
 
 Stored = bytes
 ABSENT: Stored = b""
 
-_LAYOUT = b"\x01"
-_VERSION_AT = 3
-_FIELDS_AT = 23
+_KEY = b'{"key":'
+# Neither can occur earlier, inside the key: there a quote is always escaped.
+_VERSION = b',"version":"'
+_FIELDS = b',"fields":'
+
+_decode_key = msgspec.json.Decoder(str).decode
 
 
-def header_start(master: Region) -> bytes:
-    return _LAYOUT + master.id.to_bytes(2)
+def timeline_record(key_json: bytes, version: Stamp, master_json: bytes, fields: bytes) -> Stored:
+    template = b'{"key":%b,"version":"%b","master":%b,"fields":%b}'
+    return template % (key_json, version, master_json, fields)
+
+
+def eventual_record(key_json: bytes, version: Stamp, sequence: Stamp, fields: bytes) -> Stored:
+    template = b'{"key":%b,"version":"%b","sequence":"%b","fields":%b}'
+    return template % (key_json, version, sequence, fields)
+
+
+def key_of(record: Stored) -> bytes:
+    return _decode_key(record[len(_KEY) : record.index(_VERSION)]).encode()
 
 
 def version_of(record: Stored) -> Stamp:
-    return record[_VERSION_AT:_FIELDS_AT]
+    """Empty for an absent record."""
+    at = record.find(_VERSION) + len(_VERSION)
+    return record[at : at + STAMP_BYTES]
 
 
 def fields_of(record: Stored) -> bytes:
-    return record[_FIELDS_AT:]
+    return record[record.index(_FIELDS) + len(_FIELDS) : -1]
 
 
-def pick_fields(fields: bytes, names: Iterable[str]) -> bytes:
-    present = split_fields(fields)
-    return to_json({name: present[name] for name in names if name in present})
-
-
-class RecordView:
-    """Renders one table's records as the API shows them."""
-
-    def __init__(self, timeline: bool, regions: Iterable[Region]) -> None:
-        self._timeline = timeline
-        self._masters = {header_start(region): to_json(region.name) for region in regions}
-
-    def render(self, key: bytes, record: Stored, names: list[str] | None) -> bytes:
-        version = record[_VERSION_AT:_FIELDS_AT]
-        fields = record[_FIELDS_AT:]
-        if names is not None:
-            fields = pick_fields(fields, names)
-        if self._timeline:
-            return b'{"key":%b,"version":"%b","master":%b,"fields":%b}' % (
-                to_json(key.decode()),
-                version,
-                self._masters[record[:_VERSION_AT]],
-                fields,
-            )
-        # Every change is a local write, so its place in the region's order is its version.
-        return b'{"key":%b,"version":"%b","sequence":"%b","fields":%b}' % (
-            to_json(key.decode()),
-            version,
-            version,
-            fields,
-        )
+def with_only(record: Stored, names: Iterable[str]) -> bytes:
+    head, _, rest = record.partition(_FIELDS)
+    present = split_fields(rest[:-1])
+    picked = to_json({name: present[name] for name in names if name in present})
+    return b"%b%b%b}" % (head, _FIELDS, picked)

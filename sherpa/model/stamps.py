@@ -7,8 +7,9 @@ import msgspec
 
 Stamp = bytes
 
+STAMP_BYTES = 20
 _TIME_DIGITS = 16
-_STAMP = re.compile(rb"[0-9a-f]{20}")
+_STAMP = re.compile(rb"[0-9a-f]{%d}" % STAMP_BYTES)
 
 
 class Region(msgspec.Struct, frozen=True):

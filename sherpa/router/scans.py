@@ -1,96 +1,119 @@
 """Filling one page of a scan, shard after shard."""
 
 import asyncio
+from functools import partial
 
 import msgspec
-from msgspec.structs import replace
 
 from sherpa.model import limits
-from sherpa.model.errors import BadRequest, NeedsOrdered
+from sherpa.model.errors import BadRequest, NeedsOrdered, SherpaError
 from sherpa.model.scans import Span, continuation_at, edge_of
 from sherpa.router.directory import Route
-from sherpa.router.router import Router
+from sherpa.router.router import RETRYABLE, Router
 from sherpa.rpc.calls import ask
-from sherpa.runtime.answers import now
-from sherpa.storage.calls import Scan, Selection
+from sherpa.runtime.answers import Respond, now, respond_with
+from sherpa.storage.calls import Scan, Selection, Stretch
 from sherpa.storage.ownership import not_owner
 
 _STRETCH_WORK = 10  # what a visit to a shard costs, however empty it is
 _PAGE_SECONDS = 2.0
 
 
-class PageRequest(msgspec.Struct, frozen=True):
+class PageRequest(msgspec.Struct, frozen=True, gc=False):
     span: Span
-    selection: Selection
+    selection: Selection | None
     limit: int
     continuation: str | None
     needs_order: bool
 
 
-async def read_page(router: Router, table: str, request: PageRequest) -> bytes:
+def read_page(router: Router, table: str, request: PageRequest, respond: Respond[bytes]) -> None:
+    """Most pages are one stretch, and take no task."""
     page = _Page(request)
 
-    async def fill(route: Route) -> None:
-        try:
-            page.begin(route)
-        except BadRequest:
-            # Blame the request only if the map is not to blame.
-            await router.directory.refresh_if_possible()
-            if router.directory.routes.get(table) is not route:
-                raise not_owner() from None
-            raise
-        await page.fill(route)
+    def take_first(outcome: Stretch | SherpaError) -> None:
+        if isinstance(outcome, Stretch):
+            if page.add(outcome):
+                return respond(page.to_json())
+        elif not isinstance(outcome, RETRYABLE):
+            return respond(outcome)
+        return respond_with(_complete(router, table, page), respond)
 
-    await router.routed(table, fill)
+    route = router.directory.routes.get(table)
+    if route is None or page.begin(route):
+        respond_with(_complete(router, table, page), respond)
+    else:
+        route.first_of(page.call.span).send(page.call, take_first)
+
+
+async def _complete(router: Router, table: str, page: "_Page") -> bytes:
+    await router.routed(table, partial(_fill, router, page))
     return page.to_json()
+
+
+async def _fill(router: Router, page: "_Page", route: Route) -> None:
+    if refusal := page.begin(route):
+        # Blame the request only if the map is not to blame.
+        await router.directory.refresh_if_possible()
+        raise refusal if router.directory.routes.get(route.table.name) is route else not_owner()
+    deadline = now() + _PAGE_SECONDS
+    while not page.add(await ask(route.first_of(page.call.span), page.call)) and now() < deadline:
+        await asyncio.sleep(0)  # the local unit answers without ever yielding
 
 
 class _Page:
     """Keeps what it has gathered when a unit refuses, so a retry goes on from there."""
 
+    __slots__ = ("_ended", "_identity", "_parts", "_request", "_table_id", "_work_left", "call")
+
     def __init__(self, request: PageRequest) -> None:
         self._request = request
         self._table_id = 0
 
-    def begin(self, route: Route) -> None:
-        if route.table.id == self._table_id:
-            return
-        request = self._request
+    def begin(self, route: Route) -> BadRequest | None:
+        """Starts afresh if the table is new to it. Returns why the request does not suit it."""
+        table, request = route.table, self._request
+        if table.id == self._table_id:
+            return None
         if request.needs_order and route.hashed:
-            raise NeedsOrdered(
-                f"Table {route.table.name!r} is a hash table, so its keys have no order. "
+            return NeedsOrdered(
+                f"Table {table.name!r} is a hash table, so its keys have no order. "
                 "Use /V1/scan, or an ordered table."
             )
         span, selection = request.span, request.selection
-        if selection.segment and route.hashed:
-            span, selection = selection.segment.hashes(), replace(selection, segment=None)
-        self._identity = (route.table.id, span, selection.segment)
+        segment = selection.segment if selection else None
+        if selection and segment and route.hashed:
+            span, selection = segment.hashes(), Selection.of(selection.fields, selection.filter)
+        self._identity = (table.id, span, segment)
         if request.continuation is not None:
-            span = span.from_edge(edge_of(request.continuation, self._identity))
-        self._rest: Span | None = span
-        self._selection = selection
+            try:
+                span = span.from_edge(edge_of(request.continuation, self._identity))
+            except BadRequest as refusal:
+                return refusal
+        self.call = Scan(table.id, span, selection, request.limit, limits.PAGE_BYTES)
         self._parts: list[bytes] = []
-        self._records_left, self._bytes_left = request.limit, limits.PAGE_BYTES
         self._work_left = limits.PAGE_WORK
-        self._table_id = route.table.id
+        self._table_id = table.id
+        return None
 
-    async def fill(self, route: Route) -> None:
-        deadline = now() + _PAGE_SECONDS
-        while span := self._rest:
-            call = Scan(self._table_id, span, self._selection, self._records_left, self._bytes_left)
-            stretch = await ask(route.first_of(span), call)
-            self._rest = None if stretch.edge is None else span.from_edge(stretch.edge)
-            if stretch.count:
-                self._parts.append(stretch.records)
-            self._records_left -= stretch.count
-            self._bytes_left -= len(stretch.records)
-            self._work_left -= stretch.work + _STRETCH_WORK
-            if min(self._records_left, self._bytes_left, self._work_left) <= 0 or now() > deadline:
-                return
-            await asyncio.sleep(0)  # the local unit answers without ever yielding
+    def add(self, stretch: Stretch) -> bool:
+        """Whether that completes the page. If not, `call` asks for the next stretch."""
+        call = self.call
+        if stretch.count:
+            self._parts.append(stretch.records)
+        self._ended = stretch.edge is None
+        if stretch.edge is None:
+            return True
+        call.span = call.span.from_edge(stretch.edge)
+        call.max_records -= stretch.count
+        call.max_bytes -= len(stretch.records)
+        self._work_left -= stretch.work + _STRETCH_WORK
+        return call.max_records <= 0 or call.max_bytes <= 0 or self._work_left <= 0
 
     def to_json(self) -> bytes:
-        token = (
-            b'"%b"' % continuation_at(self._rest.edge, self._identity) if self._rest else b"null"
+        token = b"null"
+        if not self._ended:
+            token = b'"%b"' % continuation_at(self.call.span.edge, self._identity)
+        return b"".join(
+            (b'{"records":[', b",".join(self._parts), b'],"continuation":', token, b"}")
         )
-        return b'{"records":[%b],"continuation":%b}' % (b",".join(self._parts), token)

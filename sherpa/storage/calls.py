@@ -1,5 +1,7 @@
 """What a storage unit can be asked. Records and replies come back as JSON, ready to send."""
 
+from typing import Self
+
 import msgspec
 
 from sherpa.model.mutations import Condition, Mutation
@@ -18,7 +20,7 @@ class Reading(msgspec.Struct, array_like=True, frozen=True):
 
 
 class Get(Call[bytes], gc=False):
-    reading: Reading
+    reading: Reading | None = None
     table: int = 0  # the router fills in these two
     place: bytes = b""
 
@@ -48,6 +50,13 @@ class Selection(msgspec.Struct, array_like=True, frozen=True):
     filter: bytes | None = None
     segment: Segment | None = None  # for ordered tables, where a segment is not a span
 
+    @classmethod
+    def of(
+        cls, fields: list[str] | None, filter: bytes | None, segment: Segment | None = None
+    ) -> Self | None:
+        """None if that selects every record, whole."""
+        return cls(fields, filter, segment) if fields or filter or segment else None
+
 
 class Stretch(msgspec.Struct, array_like=True):
     """Part of a page. `edge` is where to go on, or None at the end of the span."""
@@ -63,7 +72,7 @@ class Scan(Call[Stretch]):
 
     table: int
     span: Span
-    selection: Selection
+    selection: Selection | None
     max_records: int
     max_bytes: int
 

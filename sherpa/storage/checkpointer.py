@@ -87,7 +87,7 @@ class Checkpointer:
     def _garbage(self, mark: Mark) -> list[KeyRange]:
         garbage = [_rows_of(table) for table in mark.ownership.uncleared]
         expired = receipts.expired_range(self._state.clock.peek_ns())
-        if next(self._state.rows.between(*expired, descending=False), None):
+        if self._state.rows.first_values(*expired, descending=False, count=1)[0]:
             garbage.insert(0, expired)
         return garbage
 

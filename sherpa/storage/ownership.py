@@ -10,8 +10,6 @@ import msgspec
 from sherpa.model import keys
 from sherpa.model.errors import NotOwner
 from sherpa.model.intervals import Intervals
-from sherpa.model.records import RecordView
-from sherpa.model.stamps import Region
 from sherpa.storage.entries import Change, ShardsCreated, TableDropped
 
 _HEAT_SMOOTHING = 0.2  # a second's weight in the average
@@ -41,14 +39,13 @@ class OwnedShard(msgspec.Struct, gc=False):
 
 
 class OwnedTable:
-    def __init__(self, saved: SavedTable, region: Region) -> None:
+    def __init__(self, saved: SavedTable) -> None:
         self.id = saved.id
         self.hashed = saved.hashed
         self.timeline = saved.timeline
         self.shards = Intervals(OwnedShard(*shard) for shard in saved.shards)
         self.prefix = keys.table_prefix(saved.id)
         self.key_at = keys.HASH_BYTES if saved.hashed else 0  # within a place
-        self.view = RecordView(saved.timeline, [region])
 
     def saved(self) -> SavedTable:
         shards = [(s.id, s.start, s.end, s.records, s.bytes) for s in self.shards.items]
@@ -56,9 +53,8 @@ class OwnedTable:
 
 
 class Ownership:
-    def __init__(self, saved: SavedOwnership, region: Region) -> None:
-        self._region = region
-        self.tables = {table.id: OwnedTable(table, region) for table in saved.tables}
+    def __init__(self, saved: SavedOwnership) -> None:
+        self.tables = {table.id: OwnedTable(table) for table in saved.tables}
         # Kept for good, so that a late or repeated creation cannot revive a table.
         self._dropped = set(saved.dropped)
         self.uncleared = list(saved.uncleared)  # dropped tables that still have rows
@@ -94,7 +90,7 @@ class Ownership:
         if entry.table not in self.tables and entry.table not in self._dropped:
             shards = [(*shard, 0, 0) for shard in entry.shards]
             saved = SavedTable(entry.table, entry.hashed, entry.timeline, shards)
-            self.tables[entry.table] = OwnedTable(saved, self._region)
+            self.tables[entry.table] = OwnedTable(saved)
 
     def drop(self, entry: TableDropped) -> None:
         self._dropped.add(entry.table)

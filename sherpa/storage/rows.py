@@ -1,14 +1,12 @@
 """The committed rows, as reads see them: recent ones in memory, over the last checkpoint."""
 
-import heapq
 from bisect import bisect_left, insort
-from collections.abc import Iterator
 from itertools import islice
-from operator import itemgetter
 
-from sherpa.storage.store import Row, Store
+from sherpa.model.keys import just_after
+from sherpa.storage.store import Store, Value
 
-_SORT_FROM = 64  # new keys; with fewer, inserting each is quicker
+_SORT_FROM = 256  # new keys; with fewer, inserting each is quicker
 
 
 class Overlay:
@@ -19,12 +17,14 @@ class Overlay:
         self.weight = 0
         self._ordered: list[bytes] = []
 
-    def rows_from(self, edge: bytes, descending: bool) -> Iterator[Row]:
+    def first_rows(
+        self, low: bytes, high: bytes, descending: bool, count: int
+    ) -> dict[bytes, bytes]:
         ordered = self._order()
-        at = bisect_left(ordered, edge)
-        for index in range(at - 1, -1, -1) if descending else range(at, len(ordered)):
-            key = ordered[index]
-            yield key, self.rows[key]
+        start, end = bisect_left(ordered, low), bisect_left(ordered, high)
+        if descending:
+            start = max(start, end - count)
+        return {key: self.rows[key] for key in ordered[start : min(end, start + count)]}
 
     def _order(self) -> list[bytes]:
         # Only scans pay for order. A dict keeps insertion order, so the new keys are its last.
@@ -32,7 +32,7 @@ class Overlay:
         if new >= _SORT_FROM:
             self._ordered += islice(reversed(self.rows), new)
             self._ordered.sort()
-        else:
+        elif new:
             for key in islice(reversed(self.rows), new):
                 insort(self._ordered, key)
         return self._ordered
@@ -53,23 +53,28 @@ class Rows:
                 return self._store.get(key, b"")
         return value
 
-    def between(self, low: bytes, high: bytes, descending: bool) -> Iterator[Row]:
-        """Includes deleted rows, empty, so that the reader can bound its work. Do not hold it
-        across an `await`."""
-        edge = high if descending else low
-        rows = self._store.rows_from(edge, descending)
-        if overlays := [overlay for overlay in (self.active, self.frozen) if overlay.rows]:
-            newer = [overlay.rows_from(edge, descending) for overlay in overlays]
-            # The merge is stable, so of equal keys the newest comes first.
-            rows = iter(heapq.merge(*newer, rows, key=itemgetter(0), reverse=descending))
-        previous = None
-        for row in rows:
-            key = row[0]
-            if not low <= key < high:
-                return
-            if key != previous:
-                previous = key
-                yield row
+    def first_values(
+        self, low: bytes, high: bytes, descending: bool, count: int
+    ) -> tuple[list[Value], bytes | None]:
+        """The values of the range's first `count` rows, and the key of the row after them.
+
+        Deleted rows count, so that the work is bounded, but are left out. No Python code runs for
+        each stored row. The values must not be held across an `await`.
+        """
+        values, last = self._store.values_from(high if descending else low, descending, count + 1)
+        inside = len(values) > count and low <= last < high
+        if inside:
+            low, high = (last, high) if descending else (low, just_after(last))
+        newer: dict[bytes, Value] = {}
+        for overlay in self.frozen, self.active:
+            if overlay.rows:
+                newer.update(overlay.first_rows(low, high, descending, count + 1))
+        if inside and not newer:
+            return values[:count], last
+        rows = dict(zip(self._store.keys_in(low, high, descending), values, strict=False)) | newer
+        keys = sorted(rows, reverse=descending)
+        live = filter(None, map(rows.__getitem__, keys[:count]))
+        return list(live), keys[count] if len(keys) > count else None
 
     def freeze(self) -> None:
         assert not self.frozen.rows

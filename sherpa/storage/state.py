@@ -55,7 +55,7 @@ class State:
         self.log_id = mark.log_id
         self.position = mark.position
         self.clock = Clock(wall_ns, region, mark.clock_ns)
-        self.ownership = Ownership(mark.ownership, region)
+        self.ownership = Ownership(mark.ownership)
         self.rows = Rows(store)
 
     def apply(self, batch: Batch, position: Position) -> None:

@@ -4,7 +4,9 @@ Only checkpoints write it, so one read transaction serves all reads until the ne
 """
 
 from collections.abc import Iterator
+from itertools import islice, takewhile
 from pathlib import Path
+from typing import Any
 
 import lmdb
 import msgspec
@@ -18,7 +20,7 @@ FORMAT_VERSION = 1
 _MARK_KEY = keys.table_prefix(0) + b"checkpoint"
 _CLEARED_PER_CHECKPOINT = 50_000
 
-Row = tuple[bytes, bytes]
+Value = bytes | memoryview
 KeyRange = tuple[bytes, bytes]
 
 
@@ -34,21 +36,27 @@ class Mark(msgspec.Struct, array_like=True):
 class Store:
     def __init__(self, path: Path) -> None:
         self._env = open_environment(path, FORMAT_VERSION)
-        self._snapshot = self._env.begin()
-        self.get = self._snapshot.get
+        self._open_snapshot()
 
     def mark(self) -> Mark | None:
         saved = self.get(_MARK_KEY)
         return msgspec.msgpack.decode(saved, type=Mark) if saved else None
 
-    def rows_from(self, edge: bytes, descending: bool) -> Iterator[Row]:
-        """Rows at or above `edge`, rising; or below it, falling."""
-        cursor = self._snapshot.cursor()
-        # A cursor that found nothing would iterate from the far end of the database.
-        if not descending:
-            return cursor.iternext() if cursor.set_range(edge) else iter(())
-        found = cursor.prev() if cursor.set_range(edge) else cursor.last()
-        return cursor.iterprev() if found else iter(())
+    def values_from(self, edge: bytes, descending: bool, count: int) -> tuple[list[Value], bytes]:
+        """The first values at or above `edge`, rising, or below it, falling; and the last's key."""
+        cursor = self._views
+        if not _seek(cursor, edge, descending):
+            return [], b""
+        onward = cursor.iterprev if descending else cursor.iternext
+        return list(islice(onward(False, True), count)), bytes(cursor.key())
+
+    def keys_in(self, low: bytes, high: bytes, descending: bool) -> Iterator[bytes]:
+        cursor = self._keys
+        if not _seek(cursor, high if descending else low, descending):
+            return iter(())
+        if descending:
+            return takewhile(low.__le__, cursor.iterprev(True, False))
+        return takewhile(high.__gt__, cursor.iternext(True, False))
 
     def write(self, rows: dict[bytes, bytes], mark: Mark, clear: list[KeyRange]) -> list[KeyRange]:
         """Blocks. Applies `rows` (an empty value deletes) and `mark` in one synced transaction,
@@ -65,12 +73,25 @@ class Store:
 
     def refresh(self) -> None:
         """Lets reads see the last `write`."""
-        self._snapshot.abort()
-        self._snapshot = self._env.begin()
-        self.get = self._snapshot.get
+        for snapshot in self._snapshots:
+            snapshot.abort()
+        self._open_snapshot()
 
     def close(self) -> None:
         self._env.close()
+
+    def _open_snapshot(self) -> None:
+        # The same rows twice: as bytes, and as views of the mapped file, which spare scans a copy.
+        copies, views = self._snapshots = self._env.begin(), self._env.begin(buffers=True)
+        self.get = copies.get
+        self._keys, self._views = copies.cursor(), views.cursor()
+
+
+def _seek(cursor: "lmdb.Cursor[Any]", edge: bytes, descending: bool) -> bool:
+    """A cursor that found nothing must not be iterated: it would start at the far end."""
+    if not descending:
+        return cursor.set_range(edge)
+    return cursor.prev() if cursor.set_range(edge) else cursor.last()
 
 
 def _clear(cursor: "lmdb.Cursor[bytes]", ranges: list[KeyRange]) -> list[KeyRange]:

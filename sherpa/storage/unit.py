@@ -16,7 +16,7 @@ from sherpa.rpc.calls import Call
 from sherpa.runtime.answers import Respond, as_answer, respond_with
 from sherpa.runtime.disk import Folder
 from sherpa.runtime.workers import Offload
-from sherpa.storage import calls, reads
+from sherpa.storage import calls, reads, scans
 from sherpa.storage.entries import ShardsCreated, TableDropped, decode_entries
 from sherpa.storage.ownership import SavedOwnership
 from sherpa.storage.state import Batch, State
@@ -71,11 +71,11 @@ class Unit:
         outcome: object
         try:
             if type(call) is calls.Get:
-                outcome = reads.get(self.state, call)
+                outcome = reads.get(self.state, call) or reads.no_record(self.state, call)
             elif type(call) is calls.Write:
                 return self.writer.write(call, respond)
             elif type(call) is calls.Scan:
-                outcome = reads.scan(self.state, call)
+                outcome = scans.scan(self.state, call)
             elif type(call) is calls.GetMany:
                 outcome = reads.get_many(self.state, call)
             else:

@@ -18,7 +18,7 @@ Outcome = bytes | SherpaError
 class Decider:
     def __init__(self, region: Region, clock: Clock, read: Callable[[bytes], bytes]) -> None:
         self._origin = region.id
-        self._header_start = records.header_start(region)
+        self._region_json = to_json(region.name)
         self._clock = clock
         self._read = read
 
@@ -58,7 +58,10 @@ class Decider:
             after, old_values = records.ABSENT, records.fields_of(before)
             reply = b'{"key":%b,"deleted":true,"version":"%b"}' % (key_json, stamp)
         else:
-            after = self._header_start + stamp + fields
+            if table.timeline:
+                after = records.timeline_record(key_json, stamp, self._region_json, fields)
+            else:  # a local write's place in the region's order is its version
+                after = records.eventual_record(key_json, stamp, stamp, fields)
             extra = b',"fields":' + sums if sums else b""
             reply = b'{"key":%b,"version":"%b"%b}' % (key_json, stamp, extra)
         previous = records.version_of(before)
