@@ -155,7 +155,7 @@ def _members(value: Raw, member: str) -> bytes:
     if len(value) > limits.RECORD_BYTES:
         raise record_too_large(len(value))
     members = bytes(value) or NO_FIELDS
-    if not members.startswith(b"{"):
+    if members[:1] != b"{":
         raise BadRequest(f'{member} must be an object, as in "{member}": {{"age": 1}}.')
     return members
 

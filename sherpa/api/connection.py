@@ -16,7 +16,7 @@ from uvicorn.protocols.http.httptools_impl import (
 
 from sherpa.api.data import DataCalls, WrongMethod
 from sherpa.api.guard import check_caller
-from sherpa.api.reader import Budget, RequestReader, out_of_buffers
+from sherpa.api.reader import SMALL_BYTES, Budget, RequestReader, out_of_buffers
 from sherpa.api.request import Request
 from sherpa.model import limits
 from sherpa.model.errors import Overloaded, RequestTimeout, SherpaError, Unavailable
@@ -172,20 +172,18 @@ class Connection(HttpToolsProtocol):
         if request is None:
             return  # the sweep has answered
         if not self.transport.is_closing():
-            if (
-                type(outcome) is bytes
-                and request.keep_alive
-                and self._site.budget.allows(len(outcome))
-            ):
+            if isinstance(outcome, bytes) and len(outcome) > SMALL_BYTES:
+                outcome = self._if_there_is_room(request, outcome)
+            if type(outcome) is bytes and request.keep_alive:
                 self.transport.write(_OK % (len(outcome), outcome))
             else:
                 self.transport.write(self._unusual_reply(request, outcome))
         self._conclude()
 
+    def _if_there_is_room(self, request: Request, reply: bytes) -> bytes | SherpaError:
+        return out_of_buffers() if self._site.budget.spent and _only_reads(request) else reply
+
     def _unusual_reply(self, request: Request, outcome: bytes | SherpaError) -> bytes:
-        too_large = isinstance(outcome, bytes) and not self._site.budget.allows(len(outcome))
-        if too_large and _only_reads(request):
-            outcome = out_of_buffers()
         headers = b"" if request.keep_alive else _CLOSE
         if isinstance(outcome, bytes):
             status, body = 200, outcome
@@ -201,7 +199,8 @@ class Connection(HttpToolsProtocol):
     def _conclude(self) -> None:
         request, self._current = self._current, None
         assert request is not None
-        self._site.budget.held -= len(request.body)
+        if request.body:
+            self._site.budget.held -= len(request.body)
         self._since = self._site.now
         if not request.keep_alive:
             self._finish()

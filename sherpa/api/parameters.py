@@ -23,11 +23,12 @@ ACCEPTED = {
     "scan": ("segment", "segments", *_PAGE),
 }
 
+_PERCENT = ord("%")  # `in` finds a number five times faster than a byte string
 _STRAY_PERCENT = re.compile(rb"%(?![0-9A-Fa-f]{2})")
 
 
 def decode(encoded: bytes, what: str) -> str:
-    if b"%" not in encoded:
+    if _PERCENT not in encoded:
         return encoded.decode()  # the HTTP parser lets only ASCII through
     if _STRAY_PERCENT.search(encoded):
         raise BadRequest(f"{what} has a % that starts no escape. Write a percent sign as %25.")
@@ -38,21 +39,25 @@ def decode(encoded: bytes, what: str) -> str:
 
 
 def key_in_path(encoded: bytes) -> bytes:
-    return checked_key(decode(encoded, "The key").encode() if b"%" in encoded else encoded)
+    return checked_key(decode(encoded, "The key").encode() if _PERCENT in encoded else encoded)
 
 
 class Query:
+    __slots__ = ("_values", "fields", "text")
+
     def __init__(self, query: bytes, accepted: tuple[str, ...]) -> None:
         self.fields: list[str] | None = None
         self._values: dict[str, str] = {}
-        for pair in filter(None, query.replace(b"+", b" ").split(b"&")):
-            raw_name, _, raw_value = pair.partition(b"=")
-            name = decode(raw_name, "A parameter's name")
-            if name == "ack":
-                raise not_built("ack", "a second region")
+        self.text = self._values.get
+        escaped = _PERCENT in query
+        for pair in filter(None, query.decode().replace("+", " ").split("&")):
+            name, _, value = pair.partition("=")
+            if escaped:
+                name = decode(name.encode(), "A parameter's name")
             if name not in accepted:
-                raise unknown_name("parameter", name, accepted)
-            value = decode(raw_value, name)
+                raise _unknown_parameter(name, accepted)
+            if escaped:
+                value = decode(value.encode(), name)
             if name == "field":
                 self.fields = self.fields or []
                 self.fields.append(value)
@@ -60,9 +65,6 @@ class Query:
                 raise BadRequest(f"{name} is given twice. Give it once.")
             else:
                 self._values[name] = value
-
-    def text(self, name: str) -> str | None:
-        return self._values.get(name)
 
     def choice(self, name: str, default: str, other: str) -> bool:
         """Whether the parameter is `other`."""
@@ -86,6 +88,12 @@ class Query:
         if value is None:
             return None
         return checked_key(value.encode()) if value else b""
+
+
+def _unknown_parameter(name: str, accepted: tuple[str, ...]) -> BadRequest:
+    if name == "ack":
+        return not_built("ack", "a second region")
+    return unknown_name("parameter", name, accepted)
 
 
 def reading(query: Query) -> Reading:

@@ -8,7 +8,9 @@ from sherpa.api.request import Request
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, Overloaded, SherpaError, TooLarge
 
-_SMALL_BYTES = 16 * limits.KIB  # what every connection may hold, whatever the others do
+SMALL_BYTES = 16 * limits.KIB  # what every connection may hold, whatever the others do
+_UNEXPLAINED_BYTES = 2 * limits.REQUEST_HEAD_BYTES
+_SLASH = ord("/")
 
 
 class Budget:
@@ -17,8 +19,9 @@ class Budget:
     def __init__(self) -> None:
         self.held = 0
 
-    def allows(self, size: int) -> bool:
-        return size <= _SMALL_BYTES or self.held < limits.BUFFERED_BYTES
+    @property
+    def spent(self) -> bool:
+        return self.held >= limits.BUFFERED_BYTES
 
 
 def out_of_buffers() -> Overloaded:
@@ -44,7 +47,7 @@ class RequestReader:
     def feed(self, data: bytes) -> None:
         if self.stopped:
             return
-        was_midway, finished, body_bytes = self.midway, len(self.requests), len(self._body)
+        self._unexplained_bytes += len(data)
         try:
             try:
                 self._parser.feed_data(data)
@@ -56,15 +59,9 @@ class RequestReader:
             self.stop(error.__context__)
         except httptools.HttpParserError as error:
             self.stop(_malformed(error))
-        if was_midway and len(self.requests) == finished:
-            # The parser keeps an unfinished header to itself, so count what it has not shown us.
-            self._unexplained_bytes += len(data)
-            if len(self._body) > body_bytes:
-                self._unexplained_bytes = 0
-            elif self._unexplained_bytes > 2 * limits.REQUEST_HEAD_BYTES:
-                self.stop(_head_too_large())
-        elif self._unexplained_bytes:
-            self._unexplained_bytes = 0
+        # The parser keeps an unfinished header to itself, so count what it has not shown us.
+        if self._unexplained_bytes > _UNEXPLAINED_BYTES:
+            self.stop(_head_too_large())
 
     def stop(self, refusal: SherpaError) -> None:
         if not self.stopped:
@@ -87,51 +84,50 @@ class RequestReader:
     def on_url(self, piece: bytes) -> None:
         self.midway = True
         self._target += piece
-
-    def on_header(self, name: bytes, value: bytes) -> None:
-        name = name.lower()
-        if name in self._headers:
-            value = self._headers[name] + b", " + value
-        self._headers[name] = value
-        self._head_bytes += len(name) + len(value)
+        self._head_bytes += len(piece)
         if self._head_bytes > limits.REQUEST_HEAD_BYTES:
             raise _head_too_large()
 
-    def on_headers_complete(self) -> None:
-        if self._head_bytes + len(self._target) > limits.REQUEST_HEAD_BYTES:
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self._head_bytes += len(name) + len(value)
+        if self._head_bytes > limits.REQUEST_HEAD_BYTES:
             raise _head_too_large()
-        headers = self._headers
-        if (
-            b"content-length" in headers
-            and float(headers[b"content-length"]) > limits.REQUEST_BYTES
-        ):
-            raise _body_too_large()
-        if b"expect" in headers:
-            self.wants_continue = headers[b"expect"].lower().startswith(b"100-continue")
+        name = name.lower()
+        if name == b"content-length":
+            if float(value) > limits.REQUEST_BYTES:
+                raise _body_too_large()
+        elif name == b"expect":
+            self.wants_continue = value.lower().startswith(b"100-continue")
+        if name in self._headers:
+            value = self._headers[name] + b", " + value
+        self._headers[name] = value
 
     def on_body(self, piece: bytes) -> None:
         self._body += piece
         self._budget.held += len(piece)
-        if len(self._body) > limits.REQUEST_BYTES:
-            raise _body_too_large()
-        if not self._budget.allows(len(self._body)):
-            raise out_of_buffers()
+        self._unexplained_bytes = 0
+        if len(self._body) > SMALL_BYTES:
+            if len(self._body) > limits.REQUEST_BYTES:
+                raise _body_too_large()
+            if self._budget.spent:
+                raise out_of_buffers()
 
     def on_message_complete(self) -> None:
-        parser = self._parser
-        keep_alive = parser.should_keep_alive()
+        parser, target, headers = self._parser, self._target, self._headers
         if parser.should_upgrade():
             return  # the parser skipped the body: see _decline_upgrade
-        if b"connection" in self._headers:
+        keep_alive = parser.should_keep_alive()
+        if b"connection" in headers:
             keep_alive = keep_alive and parser.get_http_version() == "1.1"
-        if not self._target.startswith(b"/"):
-            self._target = _origin_form(self._target)
-        request = Request(parser.get_method(), self._target, self._headers, keep_alive)
+        if target[0] != _SLASH:
+            target = _origin_form(target)
+        request = Request(parser.get_method(), target, headers, keep_alive)
         if self._body:
             request.body = bytes(self._body)
             self._body.clear()
         self.requests.append(request)
-        self._target, self._headers, self._head_bytes = b"", {}, 0
+        self._target, self._headers = b"", {}
+        self._head_bytes = self._unexplained_bytes = 0
         self.midway = self.wants_continue = False
 
     def _decline_upgrade(self, rest: memoryview) -> None:

@@ -36,8 +36,7 @@ class Segment:
         return self._file.read(offset + self._shift, size)
 
     def write_synced(self, offset: int, data: bytes) -> None:
-        self._file.write(offset + self._shift, data)
-        self._file.sync()
+        self._file.write_synced(offset + self._shift, data)
 
     def batches(self, offset: int) -> Iterator[tuple[fmt.BatchHeader, bytes]]:
         """The good batches from `offset` on, up to the first place that does not hold one."""

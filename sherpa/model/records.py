@@ -32,17 +32,16 @@ def eventual_record(key_json: bytes, version: Stamp, sequence: Stamp, fields: by
 
 
 def key_of(record: Stored) -> bytes:
-    return _decode_key(record[len(_KEY) : record.index(_VERSION)]).encode()
+    return _decode_key(record.partition(_VERSION)[0].removeprefix(_KEY)).encode()
 
 
 def version_of(record: Stored) -> Stamp:
     """Empty for an absent record."""
-    at = record.find(_VERSION) + len(_VERSION)
-    return record[at : at + STAMP_BYTES]
+    return record.partition(_VERSION)[2][:STAMP_BYTES]
 
 
 def fields_of(record: Stored) -> bytes:
-    return record[record.index(_FIELDS) + len(_FIELDS) : -1]
+    return record.partition(_FIELDS)[2][:-1]
 
 
 def with_only(record: Stored, names: Iterable[str]) -> bytes:

@@ -16,6 +16,9 @@ class File(Protocol):
 
     def sync(self) -> None: ...
 
+    def write_synced(self, offset: int, data: bytes) -> None:
+        """Makes this write durable, though not earlier ones, in one system call."""
+
 
 class Folder(Protocol):
     def names(self) -> list[str]: ...
@@ -78,10 +81,13 @@ class LocalFile:
     def close(self) -> None:
         os.close(self._descriptor)
 
-    def write(self, offset: int, data: bytes) -> None:
+    def write(self, offset: int, data: bytes, flags: int = 0) -> None:
         written = 0
         while written < len(data):
-            written += os.pwrite(self._descriptor, data[written:], offset + written)
+            written += os.pwritev(self._descriptor, [data[written:]], offset + written, flags)
+
+    def write_synced(self, offset: int, data: bytes) -> None:
+        self.write(offset, data, os.RWF_DSYNC)
 
     def sync(self) -> None:
         os.fdatasync(self._descriptor)

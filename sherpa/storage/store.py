@@ -3,8 +3,9 @@
 Only checkpoints write it, so one read transaction serves all reads until the next checkpoint.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import filterfalse, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -61,13 +62,16 @@ class Store:
     def write(self, rows: dict[bytes, bytes], mark: Mark, clear: list[KeyRange]) -> list[KeyRange]:
         """Blocks. Applies `rows` (an empty value deletes) and `mark` in one synced transaction,
         and deletes a bounded number of rows from `clear`. Returns the ranges now empty."""
-        ordered = sorted(rows)
+        ordered = sorted(filter(rows.__getitem__, rows))
         with writing(self._env) as txn:
             cursor = txn.cursor()
-            cursor.putmulti([(key, rows[key]) for key in ordered if rows[key]])
-            for key in ordered:
-                if not rows[key]:
-                    txn.delete(key)
+            for key in sorted(filterfalse(rows.__getitem__, rows)):
+                txn.delete(key)
+            # Appending fills each page. Inserting in order would leave them half empty.
+            cursor.last()
+            at = bisect_right(ordered, cursor.key())
+            for run, append in (ordered[:at], False), (ordered[at:], True):
+                cursor.putmulti(zip(run, map(rows.__getitem__, run), strict=True), append=append)
             txn.put(_MARK_KEY, msgspec.msgpack.encode(mark))
             return _clear(cursor, clear)
 
