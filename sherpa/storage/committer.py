@@ -16,6 +16,8 @@ from sherpa.storage.state import Batch, State
 
 T = TypeVar("T")
 
+_GATHERING_TURNS = 3  # of the event loop
+
 
 class _Pending(Batch):
     __slots__ = ("answers",)
@@ -66,6 +68,7 @@ class Committer:
             if not self.filling.entries:
                 self._has_entries.clear()
                 await self._has_entries.wait()
+            await self._gather()
             batch = self.syncing = self.filling
             self.filling = _Pending()
             try:
@@ -79,6 +82,14 @@ class Committer:
                 self._state.apply(batch, position)
                 self.syncing, self.disk_full = _NOTHING, False
                 self._answer(batch.answers)
+
+    async def _gather(self) -> None:
+        """Lets in the writes that have already arrived. A sync costs as much CPU as several."""
+        for _ in range(_GATHERING_TURNS):
+            size = len(self.filling.entries)
+            await asyncio.sleep(0)
+            if len(self.filling.entries) == size:
+                return
 
     def _answer(self, answers: list[tuple[Respond[Any], Any]]) -> None:
         self._on_progress()

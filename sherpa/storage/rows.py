@@ -81,6 +81,5 @@ class Rows:
         self.active, self.frozen = Overlay(), self.active
 
     def release_frozen(self) -> None:
-        """Call once the store holds the frozen rows."""
-        self._store.refresh()
+        """Call once the store's snapshot holds the frozen rows."""
         self.frozen = Overlay()

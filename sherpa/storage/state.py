@@ -12,14 +12,14 @@ from sherpa.storage.ownership import Ownership
 from sherpa.storage.rows import Rows
 from sherpa.storage.store import Mark, Store
 
-_PAGE_BYTES = 4096
+_ROW_OVERHEAD_BYTES = 400
 
 
 class Batch:
     """Entries that commit together, and the rows that they write.
 
-    `weight` bounds the memory that they will need at its peak, during their checkpoint: a dirty
-    LMDB page for each row, and copies of its bytes. Overwrites count too, which bounds replay.
+    `weight` bounds both the memory of the rows and the entries' size in the log. An overwrite
+    counts too, which bounds the time that replay takes.
     """
 
     __slots__ = ("entries", "rows", "weight")
@@ -33,21 +33,23 @@ class Batch:
 
     def add(self, entry: Entry) -> None:
         self.entries.append(entry)
-        receipt = None
-        size = 0
-        if isinstance(entry, Change):
+        if type(entry) is Change:
+            mutation = entry.mutation
             self.rows[entry.key] = entry.record
-            size = 2 * (len(entry.key) + len(entry.record)) + len(entry.old_values)
-            if entry.mutation.remove:
-                size += sum(map(len, entry.mutation.remove))
-            size += len(entry.mutation.fields) + len(entry.mutation.increment)
-            receipt = entry.receipt
-        elif isinstance(entry, Receipt):
-            receipt = entry
-        if receipt is not None:
-            self.rows[receipt.key] = receipt.value
-            size += _PAGE_BYTES + 2 * (len(receipt.key) + len(receipt.value))
-        self.weight += _PAGE_BYTES + size
+            self.weight += _ROW_OVERHEAD_BYTES + len(entry.key) + len(entry.record)
+            self.weight += len(entry.old_values) + len(mutation.fields) + len(mutation.increment)
+            if mutation.remove:
+                self.weight += sum(map(len, mutation.remove))
+            if entry.receipt is not None:
+                self._add_receipt(entry.receipt)
+        elif type(entry) is Receipt:
+            self._add_receipt(entry)
+        else:
+            self.weight += _ROW_OVERHEAD_BYTES
+
+    def _add_receipt(self, receipt: Receipt) -> None:
+        self.rows[receipt.key] = receipt.value
+        self.weight += _ROW_OVERHEAD_BYTES + len(receipt.key) + len(receipt.value)
 
 
 class State:

@@ -1,6 +1,6 @@
-"""A unit's LMDB environment: every row as of one log position.
+"""A unit's LMDB environment: every row as of the log position in its mark, or later.
 
-Only checkpoints write it, so one read transaction serves all reads until the next checkpoint.
+Only checkpoints write it, so one snapshot serves all reads until a checkpoint renews it.
 """
 
 from bisect import bisect_right
@@ -59,24 +59,29 @@ class Store:
             return takewhile(low.__le__, cursor.iterprev(True, False))
         return takewhile(high.__gt__, cursor.iternext(True, False))
 
-    def write(self, rows: dict[bytes, bytes], mark: Mark, clear: list[KeyRange]) -> list[KeyRange]:
-        """Blocks. Applies `rows` (an empty value deletes) and `mark` in one synced transaction,
-        and deletes a bounded number of rows from `clear`. Returns the ranges now empty."""
-        ordered = sorted(filter(rows.__getitem__, rows))
+    def put(self, rows: dict[bytes, bytes], ordered: list[bytes]) -> None:
+        """Blocks. Writes the rows with these keys, in one synced transaction. An empty value
+        deletes."""
+        live = list(filter(rows.__getitem__, ordered))
         with writing(self._env) as txn:
-            cursor = txn.cursor()
-            for key in sorted(filterfalse(rows.__getitem__, rows)):
+            for key in filterfalse(rows.__getitem__, ordered):
                 txn.delete(key)
             # Appending fills each page. Inserting in order would leave them half empty.
+            cursor = txn.cursor()
             cursor.last()
-            at = bisect_right(ordered, cursor.key())
-            for run, append in (ordered[:at], False), (ordered[at:], True):
+            at = bisect_right(live, cursor.key())
+            for run, append in (live[:at], False), (live[at:], True):
                 cursor.putmulti(zip(run, map(rows.__getitem__, run), strict=True), append=append)
+
+    def put_mark(self, mark: Mark, clear: list[KeyRange]) -> list[KeyRange]:
+        """Blocks. Also deletes a bounded number of rows from `clear`, and returns the ranges that
+        are now empty."""
+        with writing(self._env) as txn:
             txn.put(_MARK_KEY, msgspec.msgpack.encode(mark))
-            return _clear(cursor, clear)
+            return _clear(txn.cursor(), clear)
 
     def refresh(self) -> None:
-        """Lets reads see the last `write`."""
+        """Lets reads see what has been written."""
         for snapshot in self._snapshots:
             snapshot.abort()
         self._open_snapshot()

@@ -28,9 +28,10 @@ class Sizes(msgspec.Struct, frozen=True):
     """Weights are `Batch.weight`."""
 
     segment_bytes: int = SEGMENT_BYTES
-    batch_weight: int = 4 * MIB
+    batch_weight: int = 2 * MIB
     checkpoint_weight: int = 160 * MIB  # a checkpoint starts here
-    overlay_weight: int = 256 * MIB  # writers wait here
+    overlay_weight: int = 240 * MIB  # writers wait here
+    checkpoint_part_bytes: int = 32 * MIB
 
 
 class Writer:
@@ -42,7 +43,9 @@ class Writer:
         self._progress = asyncio.Event()
         self._queue = asyncio.Lock()  # fair, so a stream of large writes cannot starve the rest
         self.committer = Committer(log, state, self._on_progress)
-        self.checkpointer = Checkpointer(state, store, log, offload, self._on_progress)
+        self.checkpointer = Checkpointer(
+            state, store, log, offload, sizes.checkpoint_part_bytes, self._on_progress
+        )
         self._decider = Decider(region, state.clock, self.committer.latest)
         self._on_progress()
 
