@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from sherpa.client.blocking import Client, Table
-from sherpa.client.replies import Deleted, Record, Saved, ShardInfo, Status, TableInfo
 from sherpa.client.writes import Write
 from sherpa.model.errors import (
     BadRequest,
@@ -18,6 +17,7 @@ from sherpa.model.errors import (
     TooLarge,
     Unavailable,
 )
+from sherpa.model.replies import Deleted, Record, Saved, ShardInfo, Status, TableInfo
 
 if TYPE_CHECKING:
     from sherpa.client.asynchronous import AsyncClient, AsyncTable

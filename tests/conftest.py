@@ -20,8 +20,8 @@ _names = (f"t{number}" for number in count())
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
-    """Two units, shared by the tests that leave them running."""
-    with Cluster(tmp_path_factory.mktemp("cluster")) as running:
+    """Two units, shared by the tests that leave them running. They checkpoint often."""
+    with Cluster(tmp_path_factory.mktemp("cluster"), "--write-buffer", "1") as running:
         yield running
 
 

@@ -28,7 +28,8 @@ from sherpa.model.errors import (
     excerpt,
     not_built,
 )
-from sherpa.model.tables import Consistency, Definition, Kind, Table
+from sherpa.model.replies import Dropped, Health, TableList
+from sherpa.model.tables import Consistency, Definition, Kind, Table, first_intervals
 from sherpa.router.router import Router, persistently
 from sherpa.rpc.calls import Call, R, ask
 from sherpa.runtime.answers import as_answer
@@ -58,7 +59,9 @@ def definition_in(body: bytes, region: str) -> Definition:
         raise not_built("default_ttl", "record expiry")
     if asked.regions not in (None, [region]) or asked.home not in (None, region):
         raise BadRequest(f"regions and home can name only {region!r}, this cluster's one region.")
-    return Definition(asked.kind, asked.consistency, asked.shards, asked.split_at)
+    definition = Definition(asked.kind, asked.consistency, asked.shards, asked.split_at)
+    first_intervals(definition, units=1)  # refuses a faulty one, even if the table exists
+    return definition
 
 
 class Admin:
@@ -87,7 +90,7 @@ class Admin:
     async def _list(self, _: Request) -> object:
         await persistently(self._directory.refresh)
         tables = sorted(self._directory.map.tables, key=lambda table: table.name)
-        return {"tables": [views.table(table, self._region) for table in tables]}
+        return TableList([views.table(table, self._region) for table in tables])
 
     async def _show(self, request: Request) -> object:
         return views.table(await self._current(request), self._region)
@@ -99,7 +102,7 @@ class Admin:
 
     async def _drop(self, request: Request) -> object:
         await self._control(DropTable(request.path_params["table"]))
-        return {"name": request.path_params["table"], "dropped": True}
+        return Dropped(request.path_params["table"])
 
     async def _shards(self, request: Request) -> object:
         table = await self._current(request)
@@ -121,7 +124,7 @@ class Admin:
         return views.status(self._region, self._directory.map, controller_up, reports)
 
     async def _health(self, _: Request) -> object:
-        return {"ok": True}
+        return Health(up=True)
 
     async def _specification(self, _: Request) -> object:
         return specification()

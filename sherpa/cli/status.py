@@ -4,7 +4,7 @@ import click
 
 from sherpa.cli.options import json_option, print_columns, print_json, with_client
 from sherpa.client.blocking import Client
-from sherpa.client.replies import UnitStatus
+from sherpa.model.replies import UnitStatus
 
 
 @click.command()

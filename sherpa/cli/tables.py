@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from sherpa.cli.options import json_option, print_columns, print_json, with_client
 from sherpa.client.blocking import Client
-from sherpa.client.replies import TableInfo
+from sherpa.model.replies import Dropped, TableInfo, TableList
 from sherpa.model.tables import Consistency, Kind
 
 
@@ -43,7 +43,7 @@ def list_tables(db: Client, /, as_json: bool) -> None:
     """List the tables."""
     tables = db.tables()
     if as_json:
-        print_json({"tables": tables})
+        print_json(TableList(tables))
     else:
         rows = ([each.name, each.kind, each.consistency, each.shards] for each in tables)
         print_columns(["name", "kind", "consistency", "shards"], rows)
@@ -78,7 +78,7 @@ def drop(db: Client, /, name: str, yes: bool, as_json: bool) -> None:
         click.confirm(f"Delete table {name} and its {records:,} records?", abort=True, err=True)
     db.drop_table(name)
     if as_json:
-        print_json({"name": name, "dropped": True})
+        print_json(Dropped(name))
     else:
         click.echo(f"Dropped table {name}.")
 

@@ -50,14 +50,23 @@ _MOST_PROCESSES = 64
     default=0,
     help="Lone routers to serve the port. By default the units serve it.",
 )
-def up(data: Path, port: int, units: int | None, routers: int) -> None:
+@click.option(
+    "--write-buffer",
+    type=click.IntRange(1, 65536),
+    metavar="MIB",
+    default=240,
+    show_default=True,
+    help="Each unit's memory for recent writes. Less makes writing slower.",
+)
+def up(data: Path, port: int, units: int | None, routers: int, write_buffer: int) -> None:
     """Run a cluster on this machine, until Ctrl-C."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     os.umask(0o077)
     _allow_many_connections()
     folder = DataFolder(data, units)
     front, ports = _listen(port), _Ports()
-    children = [Child(config) for config in _configs(folder, ports, front.fileno(), routers)]
+    configs = _configs(folder, ports, front.fileno(), routers, write_buffer * limits.MIB)
+    children = [Child(config) for config in configs]
     try:
         asyncio.run(_run(folder, children, f"http://{_HOST}:{front.getsockname()[1]}"))
     finally:
@@ -79,7 +88,9 @@ class _Ports:
         return int(holder.getsockname()[1])
 
 
-def _configs(folder: DataFolder, ports: _Ports, front: int, routers: int) -> list[Config]:
+def _configs(
+    folder: DataFolder, ports: _Ports, front: int, routers: int, buffer_bytes: int
+) -> list[Config]:
     controller = Address(f"{_REGION.name}-controller", _HOST, ports.reserve())
     secret = folder.settings.secret
     configs: list[Config] = [
@@ -93,6 +104,7 @@ def _configs(folder: DataFolder, ports: _Ports, front: int, routers: int) -> lis
                 folder=f"{folder.path}/units/{name}",
                 address=Address(name, _HOST, ports.reserve()),
                 http_port=ports.reserve(),
+                buffer_bytes=buffer_bytes,
                 front_descriptor=None if routers else front,
             )
         )

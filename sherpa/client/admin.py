@@ -6,18 +6,10 @@ import msgspec
 
 from sherpa.client.delivery import ADMIN_SECONDS, Request, Session, answer
 from sherpa.client.exchanges import Operation, T
-from sherpa.client.replies import ShardInfo, Status, TableInfo
 from sherpa.client.targets import TableHandle, line, names
 from sherpa.client.values import encode
+from sherpa.model.replies import ShardInfo, ShardList, Status, TableInfo, TableList
 from sherpa.model.tables import Consistency, Kind
-
-
-class _Tables(msgspec.Struct):
-    tables: list[TableInfo]
-
-
-class _Shards(msgspec.Struct):
-    shards: list[ShardInfo]
 
 
 def status(session: Session, /) -> Operation[Status]:
@@ -27,7 +19,7 @@ def status(session: Session, /) -> Operation[Status]:
 
 def tables(session: Session, /) -> Operation[list[TableInfo]]:
     """Every table, by name."""
-    return (yield from _fetch(session, b"GET /V1/tables", _Tables)).tables
+    return (yield from _fetch(session, b"GET /V1/tables", TableList)).tables
 
 
 def create_table(
@@ -62,7 +54,7 @@ def describe(table: TableHandle, /) -> Operation[TableInfo]:
 def shards(table: TableHandle, /) -> Operation[list[ShardInfo]]:
     """The table's shards, in order."""
     call = line(b"GET /V1/tables/", table) + b"/shards"
-    return (yield from _fetch(table.session, call, _Shards)).shards
+    return (yield from _fetch(table.session, call, ShardList)).shards
 
 
 def _fetch(session: Session, call: bytes, reply_type: type[T]) -> Operation[T]:

@@ -7,9 +7,9 @@ from typing import Any, Concatenate, ParamSpec, Self
 from sherpa.client import admin, reads, writes
 from sherpa.client.delivery import Session
 from sherpa.client.exchanges import Operation, T
-from sherpa.client.replies import Record
 from sherpa.client.targets import TableHandle
 from sherpa.client.transports import Transports
+from sherpa.model.replies import Record
 
 P = ParamSpec("P")
 

@@ -13,6 +13,7 @@ from sherpa.model import limits
 from sherpa.model.errors import (
     BadRequest,
     DiskFull,
+    ErrorBody,
     Failure,
     OutcomeUnknown,
     Overloaded,
@@ -42,10 +43,6 @@ class Request(msgspec.Struct, gc=False):
     repeatable: bool = True
     idempotency_key: str | None = None
     seconds: float = DATA_SECONDS
-
-
-class _ErrorBody(msgspec.Struct):
-    error: Failure
 
 
 class Session:
@@ -157,7 +154,7 @@ def error_of(failure: Failure, request: Request) -> SherpaError:
 def _error_in(reply: Reply | Lost, origin: Origin, request: Request) -> SherpaError:
     if isinstance(reply, Reply):
         try:
-            return error_of(msgspec.json.decode(reply.body, type=_ErrorBody).error, request)
+            return error_of(msgspec.json.decode(reply.body, type=ErrorBody).error, request)
         except msgspec.DecodeError:
             return SherpaError(f"{origin} answered {reply.status}, and not as Sherpa does.")
     if reply.sent and request.writes:

@@ -7,7 +7,6 @@ import msgspec
 
 from sherpa.client.delivery import Request, answer
 from sherpa.client.exchanges import Operation
-from sherpa.client.replies import Record
 from sherpa.client.targets import (
     Parameter,
     TableHandle,
@@ -21,6 +20,7 @@ from sherpa.client.values import Reader, encode
 from sherpa.model import keys as key_rules
 from sherpa.model.errors import BadRequest, RecordNotFound, TooLarge
 from sherpa.model.keys import encode_key
+from sherpa.model.replies import Record
 
 R = TypeVar("R")
 

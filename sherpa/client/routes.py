@@ -6,23 +6,12 @@ import msgspec
 
 from sherpa.client.exchanges import Origin
 from sherpa.model.keys import place_of
-from sherpa.model.tables import Kind
-
-
-class _Route(msgspec.Struct):
-    start: str
-    url: str
-
-
-class _Listing(msgspec.Struct):
-    cluster: str
-    kind: Kind
-    routes: list[_Route]
+from sherpa.model.replies import RouteList
 
 
 class Routes:
     def __init__(self, reply: bytes) -> None:
-        listing = msgspec.json.decode(reply, type=_Listing)
+        listing = msgspec.json.decode(reply, type=RouteList)
         # A unit's port can pass to another cluster, which must refuse what was meant for this one.
         self.header = b"sherpa-cluster: %b\r\n" % listing.cluster.encode()
         self._hashed = listing.kind == "hash"

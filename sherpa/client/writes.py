@@ -10,7 +10,6 @@ import msgspec
 
 from sherpa.client.delivery import Attempts, Request, answer, combined, error_of
 from sherpa.client.exchanges import Operation
-from sherpa.client.replies import Deleted, Saved
 from sherpa.client.targets import TableHandle, in_requests, line, names, query
 from sherpa.client.values import Reader, encode
 from sherpa.model import limits
@@ -24,6 +23,7 @@ from sherpa.model.errors import (
     Unavailable,
 )
 from sherpa.model.keys import encode_key
+from sherpa.model.replies import Deleted, Saved
 
 Fields = Mapping[str, Any] | msgspec.Raw  # a Raw is a JSON object that is sent as it is
 Increments = Mapping[str, int | float | Decimal]

@@ -9,6 +9,8 @@ FORMAT_VERSION = 1
 SEGMENT_MAGIC = b"SHERPLOG"
 BATCH_MAGIC = b"\xf5SB\x01"
 
+_SUFFIX = ".segment"  # not .log, which people and scripts feel free to delete
+
 SEGMENT_HEADER = struct.Struct(">8sIQ")  # magic, format version, log id
 _BATCH_FIELDS = struct.Struct(">4sIQIQ")  # magic, term, offset, payload size, payload checksum
 _CHECKSUM = struct.Struct(">Q")
@@ -37,11 +39,11 @@ class BatchHeader(NamedTuple):
 
 
 def segment_name(first_offset: int) -> str:
-    return f"{first_offset:020d}.log"
+    return f"{first_offset:020d}{_SUFFIX}"
 
 
 def segment_offsets(names: list[str]) -> list[int]:
-    stems = (name.removesuffix(".log") for name in names if name.endswith(".log"))
+    stems = (name.removesuffix(_SUFFIX) for name in names if name.endswith(_SUFFIX))
     return sorted(int(stem) for stem in stems if stem.isdecimal())
 
 
@@ -53,6 +55,12 @@ def checksum(log_id: int, data: bytes) -> int:
 def pack_batch(log_id: int, at: Position, payload: bytes) -> bytes:
     fields = _BATCH_FIELDS.pack(BATCH_MAGIC, *at, len(payload), checksum(log_id, payload))
     return b"".join((fields, _CHECKSUM.pack(checksum(log_id, fields)), payload))
+
+
+def pack_seal(log_id: int, offset: int) -> bytes:
+    """Ends a segment once the next exists, so that losing the next cannot pass for the log's end.
+    It is an empty batch, and takes up no offsets."""
+    return pack_batch(log_id, Position(0, offset), b"")
 
 
 def unpack_header(log_id: int, data: bytes, offset: int) -> BatchHeader | None:

@@ -12,13 +12,11 @@ from sherpa.log import format as fmt
 from sherpa.log import segments
 from sherpa.log.format import Position
 from sherpa.log.recovery import Replay, recover
-from sherpa.model.limits import MIB
 from sherpa.runtime.answers import now
 from sherpa.runtime.disk import Folder, is_disk_full
 from sherpa.runtime.environments import disk_full
 from sherpa.runtime.workers import Offload
 
-SEGMENT_BYTES = 32 * MIB
 _SPARE_RETRY_SECONDS = 0.5
 
 
@@ -61,11 +59,12 @@ class Log:
         """Raises `DiskFull` only if nothing was written."""
         offset = self.end.offset
         batch = fmt.pack_batch(self.id, Position(self._term, offset), payload)
-        if offset + len(batch) > self._segment.limit and offset > self._segment.first_offset:
+        room = self._segment.limit - fmt.BATCH_HEADER_BYTES - offset  # the seal needs some
+        if len(batch) > room and offset > self._segment.first_offset:
             await self._start_segment(offset)
         await self._commits(partial(self._segment.write_synced, offset, batch))
         self.end = Position(self._term, offset + len(batch))
-        if self._spare is None and self._segment.limit - offset < self._segment_bytes // 2:
+        if self._spare is None and room < self._segment_bytes // 2:
             self._spare = asyncio.create_task(self._make_spare())
         return self.end
 
@@ -83,8 +82,8 @@ class Log:
         if not await self._spare:
             raise disk_full()
         self._spare = None
-        self._segment.close()
-        self._segment = await self._commits(partial(segments.promote_spare, self._folder, offset))
+        start = partial(segments.start_after, self._folder, self._segment, offset)
+        self._segment = await self._commits(start)
 
     async def _make_spare(self) -> bool:
         try:

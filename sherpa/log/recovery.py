@@ -54,6 +54,8 @@ def _clear_tail(folder: Folder, segment: Segment, end: Position) -> None:
     rest = segment.read(end.offset, segment.limit - end.offset)
     if rest.count(0) == len(rest):
         return
+    if rest.startswith(fmt.pack_seal(segment.log_id, end.offset)):
+        raise _damaged(folder, f"the segment {fmt.segment_name(end.offset)} is missing")
     if _holds_later_batch(segment.log_id, rest, end.offset):
         raise _damaged(folder, f"the batch at offset {end.offset} is bad, and later ones follow")
     tail = rest.rstrip(b"\x00")

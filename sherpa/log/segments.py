@@ -44,7 +44,7 @@ class Segment:
             self.log_id, self.read(offset, fmt.BATCH_HEADER_BYTES), offset
         ):
             payload = self.read(offset + fmt.BATCH_HEADER_BYTES, header.size)
-            if fmt.checksum(self.log_id, payload) != header.checksum:
+            if not payload or fmt.checksum(self.log_id, payload) != header.checksum:
                 return
             yield header, payload
             offset = header.end.offset
@@ -71,6 +71,13 @@ def promote_spare(folder: Folder, first_offset: int) -> Segment:
     folder.rename(_SPARE, fmt.segment_name(first_offset))
     folder.sync()
     return Segment(folder, first_offset)
+
+
+def start_after(folder: Folder, full: Segment, offset: int) -> Segment:
+    successor = promote_spare(folder, offset)
+    with closing(full):
+        full.write_synced(offset, fmt.pack_seal(full.log_id, offset))
+    return successor
 
 
 def remove_segments_before(folder: Folder, offset: int) -> None:

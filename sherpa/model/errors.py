@@ -15,13 +15,17 @@ class Failure(msgspec.Struct, omit_defaults=True):
     version: str | msgspec.UnsetType | None = msgspec.UNSET
 
     def to_error(self) -> "SherpaError":
-        kind = _BY_CODE.get(self.code, SherpaError)
+        kind = BY_CODE.get(self.code, SherpaError)
         if kind is ConditionFailed:
             return ConditionFailed(self.message, self.version or None)
         return kind(self.message)
 
 
-_BY_CODE: dict[str, type["SherpaError"]] = {}
+class ErrorBody(msgspec.Struct):
+    error: Failure
+
+
+BY_CODE: dict[str, type["SherpaError"]] = {}
 
 
 class SherpaError(Exception):
@@ -32,13 +36,13 @@ class SherpaError(Exception):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        _BY_CODE.setdefault(cls.code, cls)
+        BY_CODE.setdefault(cls.code, cls)
 
     def to_failure(self) -> Failure:
         return Failure(self.code, str(self))
 
     def to_json(self) -> bytes:
-        return msgspec.json.encode({"error": self.to_failure()})
+        return msgspec.json.encode(ErrorBody(self.to_failure()))
 
 
 class BadRequest(SherpaError):

@@ -23,6 +23,7 @@ class UnitConfig(_Config, frozen=True, tag="unit"):
     folder: str
     address: Address
     http_port: int
+    buffer_bytes: int
     front_descriptor: int | None  # an inherited listening socket, shared with the other units
 
 

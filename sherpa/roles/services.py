@@ -27,9 +27,9 @@ from sherpa.rpc.server import serve_calls
 from sherpa.runtime.disk import LocalFolder
 from sherpa.runtime.workers import Worker
 from sherpa.storage.calls import UnitCall
+from sherpa.storage.sizes import Sizes
 from sherpa.storage.store import Store
 from sherpa.storage.unit import Machine, Unit
-from sherpa.storage.writer import Sizes
 
 _PREDECESSOR_SECONDS = 5.0  # for the process that last held the folder to finish dying
 
@@ -51,7 +51,8 @@ async def controller_service(config: ControllerConfig) -> AsyncIterator[None]:
 
 @asynccontextmanager
 async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
-    unit = Unit(config.name, config.region, _machine(Path(config.folder)), Sizes())
+    sizes = Sizes.for_buffer(config.buffer_bytes)
+    unit = Unit(config.name, config.region, _machine(Path(config.folder)), sizes)
     host = config.address.host
     member = Member(config.address, f"http://{host}:{config.http_port}", unit.state.log_id)
     controller = Peer(config.controller, config.secret)

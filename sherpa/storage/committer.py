@@ -40,6 +40,10 @@ class Committer:
         self.syncing = _NOTHING
         self.disk_full = False
 
+    @property
+    def busy(self) -> bool:
+        return bool(self.filling.entries or self.syncing.entries)
+
     def latest(self, key: bytes) -> bytes:
         """The row's value once everything submitted has committed."""
         value = self.filling.rows.get(key)
@@ -71,6 +75,7 @@ class Committer:
             await self._gather()
             batch = self.syncing = self.filling
             self.filling = _Pending()
+            self._on_progress()
             try:
                 position = await self._log.append(encode_entries(batch.entries))
             except DiskFull as error:

@@ -19,9 +19,10 @@ from sherpa.runtime.workers import Offload
 from sherpa.storage import calls, reads, scans
 from sherpa.storage.entries import ShardsCreated, TableDropped, decode_entries
 from sherpa.storage.ownership import SavedOwnership
+from sherpa.storage.sizes import Sizes
 from sherpa.storage.state import Batch, State
 from sherpa.storage.store import Mark, Store
-from sherpa.storage.writer import Sizes, Writer
+from sherpa.storage.writer import Writer
 
 
 class Machine(msgspec.Struct, frozen=True):

@@ -1,2 +1,0 @@
-def specification() -> dict[str, object]:
-    return {}

@@ -1,0 +1,98 @@
+"""The OpenAPI description served at /openapi.json."""
+
+from functools import cache
+from importlib.metadata import version
+
+from sherpa.api.openapi.inputs import BODIES, HEADER_KEY, PARAMETERS, PATH_PARTS
+from sherpa.api.openapi.outputs import ERRORS, REPLIES
+from sherpa.api.openapi.schemas import Schema, content, reference
+from sherpa.api.parameters import ACCEPTED
+
+_ANY_CALL = (400, 403, 408, 413, 429, 500, 503)
+_ON_TABLE = (404,)
+_WRITING = (*_ON_TABLE, 409, 504, 507)
+
+
+def _operation(
+    name: str,
+    summary: str,
+    reply: str,
+    errors: tuple[int, ...] = (),
+    *,
+    query: str | None = None,
+    body: str | None = None,
+    idempotent: bool = False,
+) -> Schema:
+    parameters = [PARAMETERS[each] for each in (ACCEPTED[query] if query else ())]
+    refusals = {str(n): {"$ref": f"#/components/responses/{n}"} for n in sorted(_ANY_CALL + errors)}
+    operation = {
+        "operationId": name,
+        "summary": summary,
+        "parameters": [*parameters, HEADER_KEY] if idempotent else parameters,
+        "responses": {"200": {"description": "Done.", **content(reference(reply))}, **refusals},
+    }
+    if body:
+        operation["requestBody"] = {"required": body != "TableBody", **content(reference(body))}
+    return operation
+
+
+def _write(name: str, summary: str, reply: str, body: str | None = None) -> Schema:
+    errors = (*_WRITING, 412)
+    return _operation(name, summary, reply, errors, query="write", body=body, idempotent=True)
+
+
+def _paths() -> dict[str, Schema]:
+    call = _operation
+    return {
+        "/V1/get/{table}/{key}": {
+            "get": call("get", "Read a record", "Record", (*_ON_TABLE, 412), query="get")
+        },
+        "/V1/set/{table}/{key}": {"post": _write("set", "Write a record", "Saved", "SetBody")},
+        "/V1/delete/{table}/{key}": {
+            "post": _write("delete", "Delete a record", "Deleted"),
+            "delete": _write("deleteByMethod", "Delete a record", "Deleted"),
+        },
+        "/V1/multiget/{table}": {
+            "post": call(
+                "multiget", "Read records", "Found", _ON_TABLE, query="multiget", body="KeysBody"
+            )
+        },
+        "/V1/multiset/{table}": {
+            "post": call(
+                "multiset", "Write records", "Results", _WRITING, body="WritesBody", idempotent=True
+            )
+        },
+        "/V1/ordered_scan/{table}": {
+            "get": call("orderedScan", "Read a range", "Page", _ON_TABLE, query="ordered_scan")
+        },
+        "/V1/scan/{table}": {
+            "get": call("scan", "Read a table in storage order", "Page", _ON_TABLE, query="scan")
+        },
+        "/V1/tables": {"get": call("listTables", "List the tables", "TableList")},
+        "/V1/tables/{table}": {
+            "get": call("showTable", "Show a table", "TableInfo", _ON_TABLE),
+            "put": call("createTable", "Create a table", "TableInfo", _WRITING, body="TableBody"),
+            "delete": call("dropTable", "Delete a table and its records", "Dropped", _WRITING),
+        },
+        "/V1/tables/{table}/shards": {
+            "get": call("listShards", "List a table's shards", "ShardList", _ON_TABLE)
+        },
+        "/V1/tables/{table}/routes": {
+            "get": call("listRoutes", "Find the unit that owns each key", "RouteList", _ON_TABLE)
+        },
+        "/V1/status": {"get": call("status", "Show which processes are up", "Status")},
+        "/healthz": {"get": call("health", "Check that this process serves", "Health")},
+    }
+
+
+@cache
+def specification() -> Schema:
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Sherpa", "version": version("sherpa-store")},
+        "paths": {
+            path: {"parameters": [p for p in PATH_PARTS if f"{{{p['name']}}}" in path], **methods}
+            for path, methods in _paths().items()
+        },
+        "components": {"schemas": BODIES | REPLIES, "responses": ERRORS},
+    }

@@ -1,0 +1,88 @@
+"""What the calls take."""
+
+from typing import get_args
+
+from sherpa.api.openapi.schemas import FLAG, TEXT, Schema, array, members, nullable, whole_number
+from sherpa.model import limits
+from sherpa.model.filters import OPERATORS
+from sherpa.model.stamps import STAMP_BYTES
+from sherpa.model.tables import NAME_PATTERN, Consistency, Kind
+
+_BOUND = TEXT | {"maxLength": limits.KEY_BYTES}
+_KEY = _BOUND | {"minLength": 1}
+
+
+def _parameter(name: str, schema: Schema, description: str, where: str = "query") -> Schema:
+    required = where == "path"
+    return {
+        "name": name,
+        "in": where,
+        "required": required,
+        "description": description,
+        "schema": schema,
+    }
+
+
+PATH_PARTS = [
+    _parameter("table", TEXT | {"pattern": f"^{NAME_PATTERN}$"}, "The table's name.", "path"),
+    _parameter("key", _KEY, f"Any text, up to {limits.KEY_BYTES:,} bytes of UTF-8.", "path"),
+]
+HEADER_KEY = _parameter(
+    "Idempotency-Key",
+    TEXT | {"minLength": 1, "maxLength": limits.IDEMPOTENCY_KEY_BYTES},
+    "A retry with the same key, within ten minutes, gets the first answer and writes nothing.",
+    "header",
+)
+_QUERY: list[tuple[str, Schema, str]] = [
+    ("field", array(TEXT), "Return only these fields."),
+    ("read", TEXT | {"enum": ["any", "latest"]}, "latest needs a timeline table."),
+    (
+        "min-version",
+        TEXT | {"minLength": STAMP_BYTES, "maxLength": STAMP_BYTES},
+        "Read this version, from an earlier reply, or a later one.",
+    ),
+    ("if-version", TEXT, "Write only if the record is at this version."),
+    ("if-absent", FLAG, "Write only if there is no record."),
+    ("if-exists", FLAG, "Write only if there is a record."),
+    ("start-key", _BOUND, "The lowest key, included, in either order."),
+    ("end-key", _BOUND, "The highest key, included, in either order."),
+    ("prefix", _BOUND, "Only keys that begin so."),
+    ("order", TEXT | {"enum": ["asc", "desc"]}, "asc by default."),
+    ("limit", whole_number(1, limits.PAGE_RECORDS), "The most records in this page."),
+    (
+        "filter",
+        TEXT,
+        f'JSON such as {{"age": {{"gte": 18}}}}, with the operators {", ".join(OPERATORS)}.',
+    ),
+    ("continuation", TEXT, "From the last page. Repeat the request with it until it is null."),
+    ("segment", whole_number(0, limits.SCAN_SEGMENTS - 1), "Which share to read, from 0."),
+    ("segments", whole_number(1, limits.SCAN_SEGMENTS), "How many shares there are."),
+]
+PARAMETERS = {name: _parameter(name, schema, text) for name, schema, text in _QUERY}
+
+_SET: dict[str, Schema] = {
+    "fields": {"type": "object", "description": "Merged into the record."},
+    "remove": array(TEXT),
+    "increment": {"type": "object", "additionalProperties": {"type": "number"}},
+    "replace": FLAG | {"description": "Remove every field that is not given."},
+}
+_WHEN = {"if-version": TEXT, "if-absent": FLAG, "if-exists": FLAG}
+_WRITE = members({"key": _KEY, **_SET, "delete": FLAG, **_WHEN}, "key")
+
+BODIES = {
+    "SetBody": members(_SET),
+    "KeysBody": members(
+        {"keys": array(_KEY, maxItems=limits.BATCH_RECORDS), "fields": array(TEXT)}, "keys"
+    ),
+    "WritesBody": members({"writes": array(_WRITE, maxItems=limits.BATCH_RECORDS)}, "writes"),
+    "TableBody": members(
+        {
+            "kind": TEXT | {"enum": get_args(Kind), "default": "hash"},
+            "consistency": TEXT | {"enum": get_args(Consistency), "default": "timeline"},
+            "regions": nullable(array(TEXT)),
+            "home": nullable(TEXT),
+            "shards": nullable(whole_number(1, limits.TABLE_SHARDS)),
+            "split_at": nullable(array(_KEY, maxItems=limits.TABLE_SHARDS - 1)),
+        }
+    ),
+}
