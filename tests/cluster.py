@@ -82,3 +82,16 @@ class Cluster:
             capture_output=True,
             text=True,
         )
+
+
+def own_memory(pid):
+    """Resident bytes, less those of mapped files."""
+    return _memory(pid, "RssAnon:")
+
+
+def peak_memory(pid):
+    return _memory(pid, "VmHWM:")
+
+
+def _memory(pid, name):
+    return int(Path(f"/proc/{pid}/status").read_text().partition(name)[2].split()[0]) * 1024

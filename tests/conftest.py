@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from sherpa import Client
 from tests.cluster import Cluster
+from tests.wire import Api
 
 settings.register_profile(
     "seeded",
@@ -41,3 +42,16 @@ def db(cluster):
 def name():
     """For a new table."""
     return next(_names)
+
+
+@pytest.fixture
+def api(cluster):
+    connected = Api(cluster.port)
+    yield connected
+    connected.connection.close()
+
+
+@pytest.fixture
+def table(db, name):
+    """Ordered, with a shard on each unit."""
+    return db.create_table(name, kind="ordered", split_at=["m"])

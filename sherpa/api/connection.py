@@ -16,12 +16,13 @@ from uvicorn.protocols.http.httptools_impl import (
 
 from sherpa.api.data import DataCalls, WrongMethod
 from sherpa.api.guard import check_caller
-from sherpa.api.reader import SMALL_BYTES, Budget, RequestReader, out_of_buffers
+from sherpa.api.reader import RequestReader
 from sherpa.api.request import Request
 from sherpa.model import limits
 from sherpa.model.errors import Overloaded, RequestTimeout, SherpaError, Unavailable
 from sherpa.rpc.peer import outcome_unknown
 from sherpa.runtime.answers import as_answer
+from sherpa.runtime.budget import SMALL_BYTES, Budget, out_of_buffers
 
 _HEAD = b"%bcontent-type: application/json\r\ncontent-length: %d\r\n%b\r\n"
 _OK = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%b"
@@ -34,10 +35,10 @@ _LINGER_SECONDS = 2.0
 class Site:
     """What all of a server's connections share."""
 
-    def __init__(self, calls: DataCalls, cluster: str) -> None:
+    def __init__(self, calls: DataCalls, cluster: str, budget: Budget) -> None:
         self.calls = calls
         self.cluster = cluster.encode()
-        self.budget = Budget()
+        self.budget = budget
         self.now = 0.0  # advanced by the sweep, so that no request reads a clock or sets a timer
 
 
@@ -52,10 +53,13 @@ class Connection(HttpToolsProtocol):
         self._input_ended = False
         self._finished = False  # nothing more will be answered
         self._unsent_bytes = 0
+        self._reply_bytes = 0  # of the last large reply, which stays whole until it is all sent
+        self._held_bytes = 0
         self._heard_at = self._since = site.now  # `_since` is when the present state began
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        transport.set_write_buffer_limits(SMALL_BYTES)
         if len(self.connections) > limits.CONNECTIONS:
             self._reader.stop(Overloaded("The server has too many connections. Retry shortly."))
             self._advance()
@@ -181,7 +185,10 @@ class Connection(HttpToolsProtocol):
         self._conclude()
 
     def _if_there_is_room(self, request: Request, reply: bytes) -> bytes | SherpaError:
-        return out_of_buffers() if self._site.budget.spent and _only_reads(request) else reply
+        if self._site.budget.spent and _only_reads(request):
+            return out_of_buffers()
+        self._reply_bytes = len(reply)
+        return reply
 
     def _unusual_reply(self, request: Request, outcome: bytes | SherpaError) -> bytes:
         headers = b"" if request.keep_alive else _CLOSE
@@ -216,8 +223,9 @@ class Connection(HttpToolsProtocol):
         self._reader.discard()
 
     def _hold_unsent(self, size: int) -> None:
-        self._site.budget.held += size - self._unsent_bytes
-        self._unsent_bytes = size
+        held = size and max(size, self._reply_bytes)
+        self._site.budget.held += held - self._held_bytes
+        self._unsent_bytes, self._held_bytes = size, held
         self._since = self._site.now
 
     def _delegate(self, request: Request) -> None:

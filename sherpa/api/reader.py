@@ -6,26 +6,11 @@ import httptools
 
 from sherpa.api.request import Request
 from sherpa.model import limits
-from sherpa.model.errors import BadRequest, Overloaded, SherpaError, TooLarge
+from sherpa.model.errors import BadRequest, SherpaError, TooLarge
+from sherpa.runtime.budget import SMALL_BYTES, Budget, out_of_buffers
 
-SMALL_BYTES = 16 * limits.KIB  # what every connection may hold, whatever the others do
 _UNEXPLAINED_BYTES = 2 * limits.REQUEST_HEAD_BYTES
 _SLASH = ord("/")
-
-
-class Budget:
-    """The bytes that all of a process's connections hold in request bodies and unsent replies."""
-
-    def __init__(self) -> None:
-        self.held = 0
-
-    @property
-    def spent(self) -> bool:
-        return self.held >= limits.BUFFERED_BYTES
-
-
-def out_of_buffers() -> Overloaded:
-    return Overloaded("Too many large requests and replies are under way. Retry shortly.")
 
 
 class RequestReader:

@@ -25,7 +25,7 @@ async def serving_http(
     router: Router, region: str, listeners: list[socket.socket]
 ) -> AsyncIterator[None]:
     """Serves until the block ends, then lets the requests in hand finish."""
-    site = Site(DataCalls(router), router.directory.map.cluster)
+    site = Site(DataCalls(router), router.directory.map.cluster, router.budget)
     site.now = now()
     protocol: Any = partial(Connection, site)
     config = uvicorn.Config(
@@ -43,11 +43,13 @@ async def serving_http(
     server.lifespan = LifespanOff(config)
     await server.startup(listeners)
     sweeper = asyncio.create_task(_sweep(site, server))
+    follower = asyncio.create_task(router.directory.follow())
     try:
         yield
         await server.shutdown(listeners)
     finally:
         sweeper.cancel()
+        follower.cancel()
 
 
 async def _sweep(site: Site, server: uvicorn.Server) -> NoReturn:

@@ -3,13 +3,16 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
 from sherpa.model import limits
 from sherpa.model.errors import SherpaError
 from sherpa.router.directory import Route
 from sherpa.router.router import RETRYABLE, Router
-from sherpa.rpc.calls import Call, Link, ask
+from sherpa.rpc.calls import Link
+from sherpa.runtime.answers import Respond, answer_to
+from sherpa.runtime.budget import Share
 from sherpa.storage.calls import Get, GetMany, Results, Write, WriteMany
 from sherpa.storage.ownership import not_owner
 from sherpa.storage.reads import reply_too_large
@@ -19,8 +22,13 @@ C = TypeVar("C", Get, Write)
 
 async def get_many(router: Router, table: str, gets: Sequence[tuple[bytes, Get]]) -> list[bytes]:
     """Fails as a whole if any key cannot be read."""
-    batch = _Batch(gets, GetMany)
-    await batch.run(router, table)
+
+    def send(owner: Link, some: list[Get], respond: Respond[Results]) -> None:
+        owner.send(GetMany(some), share.counting(_size_of, respond))
+
+    batch = _Batch(gets, send)
+    with Share(router.budget) as share:
+        await batch.run(router, table)
     if batch.failures:
         raise next(iter(batch.failures.values()))
     if sum(map(len, batch.answers.values())) > limits.MULTIGET_REPLY_BYTES:
@@ -32,7 +40,7 @@ async def write_many(
     router: Router, table: str, writes: Sequence[tuple[bytes, Write]]
 ) -> list[bytes]:
     """Each write's reply or error, as JSON. Raises only if nothing was written."""
-    batch = _Batch(writes, WriteMany)
+    batch = _Batch(writes, lambda owner, some, respond: owner.send(WriteMany(some), respond))
     try:
         await batch.run(router, table)
     except SherpaError as error:
@@ -44,12 +52,18 @@ async def write_many(
     ]
 
 
+def _size_of(results: Results) -> int:
+    return sum(map(len, filter(None, results)))
+
+
 class _Batch(Generic[C]):
     def __init__(
-        self, items: Sequence[tuple[bytes, C]], bundle: Callable[[list[C]], Call[Results]]
+        self,
+        items: Sequence[tuple[bytes, C]],
+        send: Callable[[Link, list[C], Respond[Results]], None],
     ) -> None:
         self._items: Sequence[tuple[bytes, C]] = items
-        self._bundle: Callable[[list[C]], Call[Results]] = bundle
+        self._send_to: Callable[[Link, list[C], Respond[Results]], None] = send
         self.answers: dict[int, bytes] = {}
         self.failures: dict[int, SherpaError] = {}
 
@@ -76,8 +90,9 @@ class _Batch(Generic[C]):
 
     async def _send(self, owner: Link, indexes: list[int]) -> SherpaError | None:
         """Returns why some of the items must be sent again, if they must."""
+        calls = [self._items[index][1] for index in indexes]
         try:
-            results = await ask(owner, self._bundle([self._items[index][1] for index in indexes]))
+            results = await answer_to(partial(self._send_to, owner, calls))
         except RETRYABLE as refusal:
             return refusal
         except SherpaError as error:

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from typing import NoReturn
 
 import msgspec
 
@@ -14,6 +15,8 @@ from sherpa.model.tables import Table
 from sherpa.rpc.calls import Connect, Link, ask
 from sherpa.rpc.links import Links
 from sherpa.storage.calls import Get, Write
+
+_FOLLOW_SECONDS = 1.0
 
 
 class _Owner(msgspec.Struct):
@@ -61,6 +64,12 @@ class Directory:
     async def refresh_if_possible(self) -> None:
         with suppress(SherpaError):
             await self.refresh()
+
+    async def follow(self) -> NoReturn:
+        """Learns of tables before they are asked for, since by then the controller may be down."""
+        while True:
+            await asyncio.sleep(_FOLLOW_SECONDS)
+            await self.refresh_if_possible()
 
     async def _fetch(self) -> None:
         async with self._fetching:

@@ -11,6 +11,7 @@ from sherpa.model.tables import table_not_found
 from sherpa.router.directory import Directory, Route
 from sherpa.rpc.calls import Unreachable, ask
 from sherpa.runtime.answers import Respond, now, respond_with
+from sherpa.runtime.budget import Budget
 from sherpa.storage.calls import Get, Write
 
 T = TypeVar("T")
@@ -38,6 +39,7 @@ async def persistently(attempt: Callable[[], Awaitable[T]]) -> T:
 class Router:
     def __init__(self, directory: Directory) -> None:
         self.directory = directory
+        self.budget = Budget()
 
     def send(self, table: str, key: bytes, call: Get | Write, respond: Respond[bytes]) -> None:
         """The common case takes no task. Only a miss or a refusal starts one."""

@@ -10,8 +10,8 @@ from sherpa.model.errors import BadRequest, NeedsOrdered, SherpaError
 from sherpa.model.scans import Span, continuation_at, edge_of
 from sherpa.router.directory import Route
 from sherpa.router.router import RETRYABLE, Router
-from sherpa.rpc.calls import ask
-from sherpa.runtime.answers import Respond, now, respond_with
+from sherpa.runtime.answers import Respond, answer_to, now, respond_with
+from sherpa.runtime.budget import Share
 from sherpa.storage.calls import Scan, Selection, Stretch
 from sherpa.storage.ownership import not_owner
 
@@ -33,32 +33,46 @@ def read_page(router: Router, table: str, request: PageRequest, respond: Respond
 
     def take_first(outcome: Stretch | SherpaError) -> None:
         if isinstance(outcome, Stretch):
-            if page.add(outcome):
+            if page.add(outcome) or router.budget.spent:
                 return respond(page.to_json())
         elif not isinstance(outcome, RETRYABLE):
             return respond(outcome)
-        return respond_with(_complete(router, table, page), respond)
+        return _complete(router, table, page, respond)
 
     route = router.directory.routes.get(table)
     if route is None or page.begin(route):
-        respond_with(_complete(router, table, page), respond)
+        _complete(router, table, page, respond)
     else:
         route.first_of(page.call.span).send(page.call, take_first)
 
 
-async def _complete(router: Router, table: str, page: "_Page") -> bytes:
-    await router.routed(table, partial(_fill, router, page))
-    return page.to_json()
+def _complete(router: Router, table: str, page: "_Page", respond: Respond[bytes]) -> None:
+    share = Share(router.budget, page.size)
+
+    async def gather() -> bytes:
+        with share:
+            await router.routed(table, partial(_fill, router, page, share))
+        return page.to_json()
+
+    respond_with(gather(), respond)
 
 
-async def _fill(router: Router, page: "_Page", route: Route) -> None:
+async def _fill(router: Router, page: "_Page", share: Share, route: Route) -> None:
+    def ask_next(respond: Respond[Stretch]) -> None:
+        counted = share.counting(_size_of, respond)
+        route.first_of(page.call.span).send(page.call, counted)
+
     if refusal := page.begin(route):
         # Blame the request only if the map is not to blame.
         await router.directory.refresh_if_possible()
         raise refusal if router.directory.routes.get(route.table.name) is route else not_owner()
     deadline = now() + _PAGE_SECONDS
-    while not page.add(await ask(route.first_of(page.call.span), page.call)) and now() < deadline:
+    while not page.add(await answer_to(ask_next)) and now() < deadline:
         await asyncio.sleep(0)  # the local unit answers without ever yielding
+
+
+def _size_of(stretch: Stretch) -> int:
+    return len(stretch.records)
 
 
 class _Page:
@@ -69,6 +83,11 @@ class _Page:
     def __init__(self, request: PageRequest) -> None:
         self._request = request
         self._table_id = 0
+        self._parts: list[bytes] = []
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self._parts))
 
     def begin(self, route: Route) -> BadRequest | None:
         """Starts afresh if the table is new to it. Returns why the request does not suit it."""
@@ -91,7 +110,7 @@ class _Page:
             except BadRequest as refusal:
                 return refusal
         self.call = Scan(table.id, span, selection, request.limit, limits.PAGE_BYTES)
-        self._parts: list[bytes] = []
+        self._parts = []
         self._work_left = limits.PAGE_WORK
         self._table_id = table.id
         return None
