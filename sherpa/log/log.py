@@ -12,12 +12,9 @@ from sherpa.log import format as fmt
 from sherpa.log import segments
 from sherpa.log.format import Position
 from sherpa.log.recovery import Replay, recover
-from sherpa.runtime.answers import now
-from sherpa.runtime.disk import Folder, is_disk_full
+from sherpa.runtime.disk import Folder
 from sherpa.runtime.environments import disk_full
 from sherpa.runtime.workers import Offload
-
-_SPARE_RETRY_SECONDS = 0.5
 
 
 def log_id_in(folder: Folder) -> int | None:
@@ -43,56 +40,52 @@ class Log:
         commits: Offload,
         chores: Offload,
         segment_bytes: int,
+        floor_bytes: int,
     ) -> None:
         """Opens an existing log, and replays what it holds after `since`."""
         self._folder = folder
         self._commits = commits
         self._chores = chores
         self._segment_bytes = segment_bytes
+        self._floor_bytes = floor_bytes
         self._segment, self.end = recover(folder, since, replay)
         self.id = self._segment.log_id
         self._term = self.end.term + 1
         self._spare: asyncio.Task[bool] | None = None
-        self._spare_tried_at = 0.0
 
-    async def append(self, payload: bytes) -> Position:
-        """Raises `DiskFull` only if nothing was written."""
+    async def append(self, payload: bytes, *, frees_space: bool = False) -> Position:
+        """Raises `DiskFull` only if nothing was written. The last `floor_bytes` of the disk are
+        kept for a batch that `frees_space`."""
         offset = self.end.offset
         batch = fmt.pack_batch(self.id, Position(self._term, offset), payload)
         room = self._segment.limit - fmt.BATCH_HEADER_BYTES - offset  # the seal needs some
         if len(batch) > room and offset > self._segment.first_offset:
-            await self._start_segment(offset)
+            await self._start_segment(offset, 0 if frees_space else self._floor_bytes)
         await self._commits(partial(self._segment.write_synced, offset, batch))
         self.end = Position(self._term, offset + len(batch))
         if self._spare is None and room < self._segment_bytes // 2:
-            self._spare = asyncio.create_task(self._make_spare())
+            self._spare = asyncio.create_task(self._make_spare(self._floor_bytes))
         return self.end
 
     async def discard_before(self, position: Position) -> None:
         await self._chores(partial(segments.remove_segments_before, self._folder, position.offset))
 
     def close(self) -> None:
+        if self._spare:
+            self._spare.cancel()
         self._segment.close()
 
-    async def _start_segment(self, offset: int) -> None:
-        if self._spare is None or (
-            not await self._spare and now() - self._spare_tried_at > _SPARE_RETRY_SECONDS
-        ):
-            self._spare = asyncio.create_task(self._make_spare())
+    async def _start_segment(self, offset: int, floor_bytes: int) -> None:
+        if self._spare is None or not await self._spare:
+            self._spare = asyncio.create_task(self._make_spare(floor_bytes))
         if not await self._spare:
             raise disk_full()
         self._spare = None
         start = partial(segments.start_after, self._folder, self._segment, offset)
         self._segment = await self._commits(start)
 
-    async def _make_spare(self) -> bool:
-        try:
-            await self._chores(
-                partial(segments.make_spare, self._folder, self.id, self._segment_bytes)
-            )
-        except OSError as error:
-            if not is_disk_full(error):
-                raise
-            self._spare_tried_at = now()
-            return False
-        return True
+    async def _make_spare(self, floor_bytes: int) -> bool:
+        size = self._segment_bytes
+        return await self._chores(
+            partial(segments.make_spare_if_room, self._folder, self.id, size, floor_bytes)
+        )

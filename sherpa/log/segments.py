@@ -8,7 +8,7 @@ from itertools import pairwise
 from sherpa.log import format as fmt
 from sherpa.model.errors import CannotStart
 from sherpa.model.limits import MIB
-from sherpa.runtime.disk import Folder
+from sherpa.runtime.disk import Folder, is_disk_full
 from sherpa.runtime.environments import unknown_format
 
 _SPARE = "spare"
@@ -65,6 +65,20 @@ def make_spare(folder: Folder, log_id: int, size: int) -> None:
         if _SPARE in folder.names():
             folder.remove(_SPARE)  # half a spare only takes the space that a checkpoint needs
         raise
+
+
+def make_spare_if_room(folder: Folder, log_id: int, size: int, floor_bytes: int) -> bool:
+    # A log may always have a second segment: only then can it give up its first.
+    needs_floor = len(fmt.segment_offsets(folder.names())) > 1
+    if needs_floor and folder.free_bytes() < size + floor_bytes:
+        return False
+    try:
+        make_spare(folder, log_id, size)
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        return False
+    return True
 
 
 def promote_spare(folder: Folder, first_offset: int) -> Segment:

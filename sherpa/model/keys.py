@@ -23,6 +23,8 @@ def encode_key(key: str) -> bytes:
         return checked_key(key.encode())
     except UnicodeEncodeError:
         raise BadRequest("The key is not valid Unicode text.") from None
+    except AttributeError:
+        raise BadRequest(f"A key must be text, not {type(key).__name__}.") from None
 
 
 def checked_key(key: bytes) -> bytes:
@@ -54,3 +56,7 @@ def hash_boundary(index: int, parts: int) -> bytes:
 
 def table_prefix(table_id: int) -> bytes:
     return table_id.to_bytes(TABLE_ID_BYTES)
+
+
+def table_range(table_id: int) -> tuple[bytes, bytes]:
+    return table_prefix(table_id), table_prefix(table_id + 1)

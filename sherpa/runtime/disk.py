@@ -3,6 +3,7 @@
 import errno
 import os
 from pathlib import Path
+from shutil import disk_usage
 from typing import Protocol
 
 
@@ -22,6 +23,7 @@ class File(Protocol):
 
 class Folder(Protocol):
     def names(self) -> list[str]: ...
+    def free_bytes(self) -> int: ...
 
     def open(self, name: str) -> File:
         """Creates the file if there is none."""
@@ -41,7 +43,7 @@ def make_private_folder(path: Path) -> None:
     """Creates a folder, and any above it, durably."""
     if not path.is_dir():
         make_private_folder(path.parent)
-        path.mkdir(mode=0o700)
+        path.mkdir(mode=0o700, exist_ok=True)  # another process may be making it too
         sync_folder(path.parent)
 
 
@@ -103,6 +105,9 @@ class LocalFolder:
 
     def names(self) -> list[str]:
         return [entry.name for entry in self._path.iterdir()]
+
+    def free_bytes(self) -> int:
+        return disk_usage(self._path).free
 
     def open(self, name: str) -> LocalFile:
         return LocalFile(self._path / name)

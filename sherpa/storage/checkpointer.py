@@ -11,20 +11,22 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from sherpa.log.log import Log
 from sherpa.model import keys
 from sherpa.model.errors import DiskFull
 from sherpa.runtime.workers import Offload
 from sherpa.storage import receipts
+from sherpa.storage.parts import Part, in_parts, without_tables
+from sherpa.storage.sizes import Sizes
 from sherpa.storage.state import State
 from sherpa.storage.store import KeyRange, Mark, Store
 
+T = TypeVar("T")
+
 _QUIET_SECONDS = 10.0  # the longest between checkpoints
-_FULL_DISK_RETRY_SECONDS = 1.0
-_PAGE_BYTES = 4096
-_SORTED_AT_ONCE = 8192
+_FULL_DISK_RETRY_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -36,93 +38,79 @@ class Checkpointer:
         store: Store,
         log: Log,
         offload: Offload,
-        part_bytes: int,
+        sizes: Sizes,
         on_progress: Callable[[], None],
     ) -> None:
         self._state = state
         self._store = store
         self._log = log
         self._offload = offload
+        self._sizes = sizes
         self._on_progress = on_progress
         self._one_at_a_time = asyncio.Lock()
-        self._part_bytes = part_bytes
         self._frozen_at: Mark | None = None
-        self._unwritten: deque[list[bytes]] = deque()  # the keys of the frozen rows, in parts
+        self._unwritten: deque[Part] = deque()  # of the frozen rows
         self.due = asyncio.Event()
         self.disk_full = False
 
     async def run(self) -> NoReturn:
         while True:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_QUIET_SECONDS):
+                patience = _FULL_DISK_RETRY_SECONDS if self.disk_full else _QUIET_SECONDS
+                async with asyncio.timeout(patience):
                     await self.due.wait()
             await self.checkpoint()
-            if self.disk_full:
-                await asyncio.sleep(_FULL_DISK_RETRY_SECONDS)
 
     async def checkpoint(self) -> None:
         async with self._one_at_a_time:
             self.due.clear()
             rows = self._state.rows
             if self._frozen_at is None:
-                if not rows.active.weight and not self._garbage(self._state.mark()):
+                if not rows.active.weight and not self._garbage():
                     return
                 self._frozen_at = self._state.mark()
                 rows.freeze()
-                divide = partial(_in_parts, rows.frozen.rows, self._part_bytes)
+                divide = partial(in_parts, rows.frozen.rows, self._sizes.checkpoint_part_bytes)
                 self._unwritten = await self._offload(divide)
-            await self._write_frozen(self._frozen_at)
-
-    async def _write_frozen(self, mark: Mark) -> None:
-        rows = self._state.rows
-        garbage = self._garbage(mark)
-        try:
-            while self._unwritten:
-                await self._offload(partial(self._store.put, rows.frozen.rows, self._unwritten[0]))
-                self._unwritten.popleft()
-                self._store.refresh()  # so that the pages which it replaced can be used again
-            cleared = await self._offload(partial(self._store.put_mark, mark, garbage))
-        except DiskFull:
-            if not self.disk_full:
-                logger.error("The disk is too full for a checkpoint. Free some space.")
-            self.disk_full = True
-            self.due.set()
+            mark = self._frozen_at
+            try:
+                await self._write(mark)
+            except DiskFull:
+                if not self.disk_full:
+                    logger.error("The disk is too full for a checkpoint. Free some space.")
+                self.disk_full = True
+                self._on_progress()
+                return
+            rows.release_frozen()
+            self._frozen_at, self.disk_full = None, False
             self._on_progress()
-            return
-        self._store.refresh()
-        rows.release_frozen()
-        self._frozen_at, self.disk_full = None, False
-        for table in mark.ownership.uncleared:
-            if _rows_of(table) in cleared:
-                self._state.ownership.uncleared.remove(table)
+            await self._log.discard_before(mark.position)
+
+    async def _write(self, mark: Mark) -> None:
+        store, uncleared = self._store, self._state.ownership.uncleared
+        # Garbage goes first: on a full disk, its pages are the room for the rest.
+        garbage = self._garbage()
+        cleared = await self._in_store(partial(store.clear, garbage)) if garbage else []
         if cleared != garbage:
             self.due.set()
-        self._on_progress()
-        await self._log.discard_before(mark.position)
+        while self._unwritten:
+            part = without_tables(self._unwritten[0], uncleared)
+            rows, floor = self._state.rows.frozen.rows, self._sizes.store_floor_bytes
+            await self._in_store(partial(store.put, rows, part, floor))
+            self._unwritten.popleft()
+        await self._in_store(partial(store.put_mark, mark))
+        for table in mark.ownership.uncleared:  # no rows of these are still on their way
+            if keys.table_range(table) in cleared:
+                uncleared.remove(table)
 
-    def _garbage(self, mark: Mark) -> list[KeyRange]:
-        garbage = [_rows_of(table) for table in mark.ownership.uncleared]
+    async def _in_store(self, change: Callable[[], T]) -> T:
+        result = await self._offload(change)
+        self._store.refresh()  # which also lets LMDB reuse the pages that the change replaced
+        return result
+
+    def _garbage(self) -> list[KeyRange]:
+        garbage = [keys.table_range(table) for table in self._state.ownership.uncleared]
         expired = receipts.expired_range(self._state.clock.peek_ns())
-        if self._state.rows.first_values(*expired, descending=False, count=1)[0]:
+        if next(self._store.keys_in(*expired, descending=False), None):
             garbage.insert(0, expired)
         return garbage
-
-
-def _in_parts(rows: dict[bytes, bytes], part_bytes: int) -> deque[list[bytes]]:
-    # A sort holds the GIL throughout. Merging sorted runs holds it for a quarter as long.
-    ordered = list(rows)
-    for at in range(0, len(ordered), _SORTED_AT_ONCE):
-        ordered[at : at + _SORTED_AT_ONCE] = sorted(ordered[at : at + _SORTED_AT_ONCE])
-    ordered.sort()
-    parts: deque[list[bytes]] = deque()
-    start = size = 0
-    for end, value in enumerate(map(rows.__getitem__, ordered), 1):
-        size += _PAGE_BYTES + len(value)
-        if size >= part_bytes or end == len(ordered):
-            parts.append(ordered[start:end])
-            start, size = end, 0
-    return parts
-
-
-def _rows_of(table: int) -> KeyRange:
-    return keys.table_prefix(table), keys.table_prefix(table + 1)

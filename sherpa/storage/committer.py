@@ -76,8 +76,9 @@ class Committer:
             batch = self.syncing = self.filling
             self.filling = _Pending()
             self._on_progress()
+            payload = encode_entries(batch.entries)
             try:
-                position = await self._log.append(encode_entries(batch.entries))
+                position = await self._log.append(payload, frees_space=batch.drops_table)
             except DiskFull as error:
                 # The next batch was worked out on top of this one, so it falls too.
                 answers = [(respond, error) for respond, _ in batch.answers + self.filling.answers]

@@ -12,7 +12,11 @@ class Sizes(msgspec.Struct, frozen=True):
     checkpoint_weight: int  # a checkpoint starts here
     checkpoint_part_bytes: int
     batch_weight: int
-    segment_bytes: int
+    segment_bytes: int = 8 * MIB  # the largest batch fits, so a commit never grows a file
+    # Free space that writes leave alone, so that a table can still be dropped. The store stops
+    # earlier than the log: its file never shrinks, and the log needs two segments to go on.
+    log_floor_bytes: int = 12 * MIB
+    store_floor_bytes: int = 28 * MIB
 
     @classmethod
     def for_buffer(cls, size: int) -> Self:
@@ -21,6 +25,4 @@ class Sizes(msgspec.Struct, frozen=True):
             checkpoint_weight=size * 2 // 3,
             checkpoint_part_bytes=min(size // 4, 32 * MIB),
             batch_weight=min(size // 4, 2 * MIB),
-            # The largest batch must fit, so that a commit never grows a file.
-            segment_bytes=max(8 * MIB, min(size // 4, 32 * MIB)),
         )

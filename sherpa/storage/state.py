@@ -22,12 +22,13 @@ class Batch:
     counts too, which bounds the time that replay takes.
     """
 
-    __slots__ = ("entries", "rows", "weight")
+    __slots__ = ("drops_table", "entries", "rows", "weight")
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self.entries: list[Entry] = []
         self.rows: dict[bytes, bytes] = {}
         self.weight = 0
+        self.drops_table = False
         for entry in entries:
             self.add(entry)
 
@@ -46,6 +47,7 @@ class Batch:
             self._add_receipt(entry)
         else:
             self.weight += _ROW_OVERHEAD_BYTES
+            self.drops_table |= type(entry) is TableDropped
 
     def _add_receipt(self, receipt: Receipt) -> None:
         self.rows[receipt.key] = receipt.value

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import filterfalse, islice, takewhile
 from pathlib import Path
+from shutil import disk_usage
 from typing import Any
 
 import lmdb
@@ -14,11 +15,13 @@ import msgspec
 
 from sherpa.log.format import Position
 from sherpa.model import keys
-from sherpa.runtime.environments import open_environment, writing
+from sherpa.runtime.environments import disk_full, open_environment, writing
 from sherpa.storage.ownership import SavedOwnership
+from sherpa.storage.parts import Part
 
 FORMAT_VERSION = 1
 _MARK_KEY = keys.table_prefix(0) + b"checkpoint"
+_BOOKKEEPING_PAGES = 64  # that any transaction may add to the file
 _CLEARED_PER_CHECKPOINT = 50_000
 
 Value = bytes | memoryview
@@ -37,6 +40,7 @@ class Mark(msgspec.Struct, array_like=True):
 class Store:
     def __init__(self, path: Path) -> None:
         self._env = open_environment(path, FORMAT_VERSION)
+        self._grew = False
         self._open_snapshot()
 
     def mark(self) -> Mark | None:
@@ -59,9 +63,13 @@ class Store:
             return takewhile(low.__le__, cursor.iterprev(True, False))
         return takewhile(high.__gt__, cursor.iternext(True, False))
 
-    def put(self, rows: dict[bytes, bytes], ordered: list[bytes]) -> None:
-        """Blocks. Writes the rows with these keys, in one synced transaction. An empty value
-        deletes."""
+    def put(self, rows: dict[bytes, bytes], part: Part, floor_bytes: int) -> None:
+        """Blocks. Writes one part of `rows` in one synced transaction. An empty value deletes."""
+        ordered = part.keys
+        spare_bytes = disk_usage(self._env.path()).free - floor_bytes
+        if part.bytes > max(0, spare_bytes) + self._reusable_bytes():
+            raise disk_full()
+        pages = self._env.info()["last_pgno"]
         live = list(filter(rows.__getitem__, ordered))
         with writing(self._env) as txn:
             for key in filterfalse(rows.__getitem__, ordered):
@@ -72,13 +80,18 @@ class Store:
             at = bisect_right(live, cursor.key())
             for run, append in (live[:at], False), (live[at:], True):
                 cursor.putmulti(zip(run, map(rows.__getitem__, run), strict=True), append=append)
+        self._grew = self._env.info()["last_pgno"] > pages + _BOOKKEEPING_PAGES
 
-    def put_mark(self, mark: Mark, clear: list[KeyRange]) -> list[KeyRange]:
-        """Blocks. Also deletes a bounded number of rows from `clear`, and returns the ranges that
-        are now empty."""
+    def put_mark(self, mark: Mark) -> None:
+        """Blocks."""
         with writing(self._env) as txn:
             txn.put(_MARK_KEY, msgspec.msgpack.encode(mark))
-            return _clear(txn.cursor(), clear)
+
+    def clear(self, ranges: list[KeyRange]) -> list[KeyRange]:
+        """Blocks. Deletes a bounded number of rows, and returns the ranges that are now empty."""
+        self._grew = False
+        with writing(self._env) as txn:
+            return _clear(txn.cursor(), ranges)
 
     def refresh(self) -> None:
         """Lets reads see what has been written."""
@@ -88,6 +101,12 @@ class Store:
 
     def close(self) -> None:
         self._env.close()
+
+    def _reusable_bytes(self) -> int:
+        """Inside the file. If it has just grown, what is unused is too scattered to count."""
+        tree, pages = self._env.stat(), self._env.info()["last_pgno"]
+        used = tree["branch_pages"] + tree["leaf_pages"] + tree["overflow_pages"]
+        return 0 if self._grew else (pages - used) * tree["psize"]
 
     def _open_snapshot(self) -> None:
         # The same rows twice: as bytes, and as views of the mapped file, which spare scans a copy.

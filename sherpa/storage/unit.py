@@ -51,6 +51,7 @@ class Unit:
             commits=machine.commits,
             chores=machine.chores,
             segment_bytes=sizes.segment_bytes,
+            floor_bytes=sizes.log_floor_bytes,
         )
         self.writer = Writer(
             self.state, machine.store, self._log, region, sizes, machine.checkpoints

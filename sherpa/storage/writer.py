@@ -34,9 +34,7 @@ class Writer:
         self._sizes = sizes
         self._admission = Admission(self._has_room)
         self.committer = Committer(log, state, self._on_progress)
-        self.checkpointer = Checkpointer(
-            state, store, log, offload, sizes.checkpoint_part_bytes, self._on_progress
-        )
+        self.checkpointer = Checkpointer(state, store, log, offload, sizes, self._on_progress)
         self._decider = Decider(region, state.clock, self.committer.latest)
         self._on_progress()
 
@@ -99,7 +97,9 @@ class Writer:
 
     def _on_progress(self) -> None:
         self._admission.advance()
-        if self._state.rows.active.weight >= self._sizes.checkpoint_weight:
-            self.checkpointer.due.set()
-        if self.checkpointer.disk_full and not self.committer.busy:
-            self._admission.refuse_all(disk_full())  # nothing will make room for them
+        checkpointer, waiting = self.checkpointer, self._state.rows.active.weight
+        if checkpointer.disk_full:
+            if not self.committer.busy:
+                self._admission.refuse_all(disk_full())  # nothing will make room for them
+        elif waiting >= self._sizes.checkpoint_weight or (waiting and self.committer.disk_full):
+            checkpointer.due.set()

@@ -69,6 +69,7 @@ class Rig:
                 for task in (left := asyncio.all_tasks() - earlier):
                     task.cancel()
                 await asyncio.gather(*left, return_exceptions=True)
+                self.unit.close()
         finally:
             store.close()
 

@@ -46,6 +46,9 @@ class Disk:
     def names(self):
         return list(self.files)
 
+    def free_bytes(self):
+        return 2**40  # as when a quota, and not the disk, is what runs out
+
     def open(self, name):
         if name not in self.files:
             self._change({name: File(self)})

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sherpa.storage.parts import Part
 from sherpa.storage.rows import Overlay, Rows
 from sherpa.storage.store import Store
 
@@ -23,7 +24,7 @@ def test_a_scan_sees_the_newest_of_each_row(layers, ranges):
     with TemporaryDirectory() as folder:
         store = Store(Path(folder))
         for layer in (oldest, stored):
-            store.put(layer, sorted(layer))
+            store.put(layer, Part(sorted(layer), 0), floor_bytes=0)
         store.refresh()
         rows = Rows(store)
         rows.frozen.rows, rows.active.rows = frozen, active

@@ -82,7 +82,6 @@ async def test_a_full_disk_refuses_writes_until_there_is_room(rig):
         assert await rig.get("k") == {"n": written}
         assert (await rig.ask(calls.Report())).disk_full
         rig.disk.capacity = None
-        await asyncio.sleep(1)  # of virtual time
         await rig.ask(setting("k", increment={"n": 1}))
         assert not (await rig.ask(calls.Report())).disk_full
     async with rig.running():
