@@ -42,6 +42,7 @@ class Request(msgspec.Struct, gc=False):
     writes: bool = False
     repeatable: bool = True
     idempotency_key: str | None = None
+    part: int = 0  # of a batch. Its parts share the caller's key, and each adds its number
     seconds: float = DATA_SECONDS
 
 
@@ -87,8 +88,10 @@ class Attempts:
                 self._routes = yield from self._fetch_routes()
             if self._routes:
                 origin, routing = self._routes.owner(request.key), self._routes.header
-        key = request.idempotency_key
-        remember = b"idempotency-key: %b\r\n" % key.encode() if key else b""
+        remember = b""
+        if request.idempotency_key:
+            suffix = b" %d" % request.part if request.part else b""
+            remember = b"idempotency-key: %b%b\r\n" % (request.idempotency_key.encode(), suffix)
         body = request.body
         message = _MESSAGE % (request.line, origin.authority, routing, remember, len(body), body)
         pause = _pause(self._count - 1) if self._count > 1 else 0.0

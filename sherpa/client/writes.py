@@ -123,13 +123,13 @@ def multiset(
     writes = list(writes)
     if not remember and (idempotency_key or any(map(_depends_on_record, writes))):
         raise BadRequest("Increments, conditions and idempotency_key need remember=True.")
-    base = _checked(idempotency_key) if remember else None
+    token = _checked(idempotency_key) if remember else None
     keys = [encode_key(write.key) for write in writes]
     results: list[Result] = []
     for some in in_requests([encode(write) for write in writes]):
         body = b'{"writes":[%b]}' % b",".join(some)
         request = Request(line(b"POST /V1/multiset/", table), body, table.name, keys[len(results)])
-        request.writes, request.idempotency_key = True, base and f"{base}/{len(results)}"
+        request.writes, request.idempotency_key, request.part = True, token, len(results)
         sent = yield from _send_batch(table, request, len(some))
         if cause := _failure_of_all(sent):
             if not results and not isinstance(cause, OutcomeUnknown):

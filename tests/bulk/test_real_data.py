@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -65,6 +66,13 @@ def scanned(url):
         query = f"&continuation={page['continuation']}"
 
 
+def fetched(url):
+    if shutil.which("curl"):
+        return subprocess.check_output(["curl", "-sSf", url])
+    with urlopen(url) as reply:
+        return reply.read()
+
+
 def keys_if_matching(url, expected):
     keys = []
     for key, fields in scanned(url):
@@ -92,7 +100,7 @@ def test_every_record_matches_its_file_across_a_restart(own_cluster, flights_fil
         assert keys_if_matching(f"{api}/ordered_scan/flights", flights) == sorted(flights)
         assert sorted(keys_if_matching(f"{api}/scan/cities", cities)) == sorted(cities)
         url = f"{api}/ordered_scan/flights?prefix=UA/1545/&order=desc&limit=10"
-        records = parse(subprocess.check_output(["curl", "-sSf", url]))["records"]
+        records = parse(fetched(url))["records"]
         assert [(record["key"], record["fields"]) for record in records] == [
             (key, flights[key]) for key in last_ten
         ]
