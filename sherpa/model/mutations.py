@@ -47,7 +47,10 @@ def apply_set(mutation: Mutation, record: Stored) -> tuple[bytes, bytes, bytes |
     if mutation.increment != NO_FIELDS:
         sums = _sums(fields, split_fields(mutation.increment))
         changed |= sums
-    old = {name: fields[name] for name in changed if name in fields} if fields else {}
+    old = {}
+    for name in changed if fields else ():
+        if name in fields:
+            old[name] = fields[name]
     for name in mutation.remove:
         if name in fields:
             old[name] = fields.pop(name)

@@ -39,7 +39,8 @@ class Clock:
         return self._template % self.last_ns
 
     def peek_ns(self) -> int:
-        return max(self._wall_ns(), self.last_ns)
+        now_ns = self._wall_ns()
+        return now_ns if now_ns > self.last_ns else self.last_ns
 
     def observe(self, stamp: Stamp) -> None:
         self.last_ns = max(self.last_ns, time_ns_of(stamp))

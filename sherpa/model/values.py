@@ -16,7 +16,8 @@ to_json = msgspec.json.Encoder().encode
 
 _STRINGS = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
-_DEPTH_STEP = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+_ARRAY, _OBJECT = b"[{"
+_DEPTH_STEP = {_ARRAY: 1, _OBJECT: 1, ord("]"): -1, ord("}"): -1}
 
 _EXACT = Context(
     prec=limits.INCREMENT_DIGITS,
@@ -33,7 +34,8 @@ def too_deep() -> TooLarge:
 def check_nesting(members: bytes) -> None:
     """Refuse a valid JSON object if one of its values nests too deeply."""
     allowed = limits.NESTING + 1
-    if len(members) <= 2 * allowed or members.count(b"[") + members.count(b"{") <= allowed:
+    flat = len(members) <= 2 * allowed or (_ARRAY not in members and _OBJECT not in members[1:])
+    if flat or members.count(_ARRAY) + members.count(_OBJECT) <= allowed:
         return
     brackets = _STRINGS.sub(b"", members).translate(None, _NOT_BRACKETS)
     if max(accumulate(map(_DEPTH_STEP.__getitem__, brackets))) > allowed:

@@ -6,6 +6,8 @@ from sherpa.model.mutations import Mutation
 from sherpa.model.records import Stored
 from sherpa.model.stamps import Stamp
 
+AS_IN_RECORD = b""  # stands for a mutation's fields when they are the whole record's
+
 
 class _Entry(msgspec.Struct, array_like=True, gc=False):
     pass

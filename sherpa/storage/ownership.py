@@ -78,13 +78,14 @@ class Ownership:
         return table
 
     def count(self, change: Change) -> None:
-        table = self.tables[int.from_bytes(change.key[: keys.TABLE_ID_BYTES])]
         place = change.key[keys.TABLE_ID_BYTES :]
-        shard = table.shards.holding(place)
+        shard = self.tables[int.from_bytes(change.key[: keys.TABLE_ID_BYTES])].shards.holding(place)
         assert shard is not None, "the log holds a write to a key that the unit did not own"
-        added = bool(change.record) - bool(change.previous_size)
-        shard.records += added
-        shard.bytes += added * len(place) + len(change.record) - change.previous_size
+        shard.bytes += len(change.record) - change.previous_size
+        if not change.previous_size:
+            shard.records += 1
+        if not change.record:
+            shard.records -= 1
 
     def create(self, entry: ShardsCreated) -> None:
         if entry.table not in self.tables and entry.table not in self._dropped:

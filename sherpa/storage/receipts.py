@@ -5,6 +5,7 @@ the last, and all older ones form one range, which checkpoints delete.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import msgspec
 from xxhash import xxh3_128_digest
@@ -24,15 +25,16 @@ _decode = msgspec.msgpack.Decoder(tuple[bytes, bytes | Failure]).decode
 class Claim:
     """One write's use of its idempotency key, on one record."""
 
+    __slots__ = ("_fingerprint", "_key", "_older_key")
+
     def __init__(self, storage_key: bytes, idempotency_key: bytes, write: Write, now_ns: int):
-        self._generation = now_ns // _GENERATION_NS
-        self._suffix = storage_key + xxh3_128_digest(idempotency_key)
+        current, last = _generation_starts(now_ns // _GENERATION_NS)
+        suffix = storage_key + xxh3_128_digest(idempotency_key)
+        self._key, self._older_key = current + suffix, last + suffix
         self._fingerprint = xxh3_128_digest(_encode((write.mutation, write.condition)))
 
     def earlier_answer(self, read: Callable[[bytes], bytes]) -> bytes | SherpaError | None:
-        row = read(_start_of(self._generation) + self._suffix) or read(
-            _start_of(self._generation - 1) + self._suffix
-        )
+        row = read(self._key) or read(self._older_key)
         if not row:
             return None
         fingerprint, answer = _decode(row)
@@ -45,13 +47,14 @@ class Claim:
 
     def receipt(self, answer: bytes | SherpaError) -> Receipt:
         saved = answer.to_failure() if isinstance(answer, SherpaError) else answer
-        key = _start_of(self._generation) + self._suffix
-        return Receipt(key, _encode((self._fingerprint, saved)))
+        return Receipt(self._key, _encode((self._fingerprint, saved)))
 
 
 def expired_range(now_ns: int) -> tuple[bytes, bytes]:
-    return _PREFIX, _start_of(now_ns // _GENERATION_NS - 1)
+    return _PREFIX, _generation_starts(now_ns // _GENERATION_NS)[1]
 
 
-def _start_of(generation: int) -> bytes:
-    return _PREFIX + max(generation, 0).to_bytes(4)
+@lru_cache(maxsize=1)
+def _generation_starts(generation: int) -> tuple[bytes, bytes]:
+    """Of this generation, and of the last."""
+    return _PREFIX + generation.to_bytes(4), _PREFIX + max(generation - 1, 0).to_bytes(4)

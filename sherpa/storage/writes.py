@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from sherpa.model import records
 from sherpa.model.errors import NeedsTimeline, SherpaError
-from sherpa.model.mutations import NO_FIELDS, apply_set, check_condition
+from sherpa.model.mutations import NO_FIELDS, Mutation, apply_set, check_condition
 from sherpa.model.stamps import Clock, Region
 from sherpa.model.values import to_json
 from sherpa.storage.calls import Write
-from sherpa.storage.entries import Change, Entry
+from sherpa.storage.entries import AS_IN_RECORD, Change, Entry
 from sherpa.storage.ownership import OwnedTable
 from sherpa.storage.receipts import Claim
 
@@ -62,6 +62,8 @@ class Decider:
                 after = records.timeline_record(key_json, stamp, self._region_json, fields)
             else:  # a local write's place in the region's order is its version
                 after = records.eventual_record(key_json, stamp, stamp, fields)
+            if fields == mutation.fields:  # as in every load: log them once
+                mutation = Mutation(AS_IN_RECORD, mutation.remove, replace=mutation.replace)
             extra = b',"fields":' + sums if sums else b""
             reply = b'{"key":%b,"version":"%b"%b}' % (key_json, stamp, extra)
         previous = records.version_of(before)
