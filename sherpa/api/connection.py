@@ -175,22 +175,19 @@ class Connection(HttpToolsProtocol):
         request = self._current
         if request is None:
             return  # the sweep has answered
-        if not self.transport.is_closing():
-            if isinstance(outcome, bytes) and len(outcome) > SMALL_BYTES:
-                outcome = self._if_there_is_room(request, outcome)
-            if type(outcome) is bytes and request.keep_alive:
-                self.transport.write(_OK % (len(outcome), outcome))
-            else:
-                self.transport.write(self._unusual_reply(request, outcome))
+        if self.transport.is_closing():
+            pass
+        elif type(outcome) is bytes and len(outcome) <= SMALL_BYTES and request.keep_alive:
+            self.transport.write(_OK % (len(outcome), outcome))
+        else:
+            self.transport.writelines(self._unusual_reply(request, outcome))
         self._conclude()
 
-    def _if_there_is_room(self, request: Request, reply: bytes) -> bytes | SherpaError:
-        if self._site.budget.spent and _only_reads(request):
-            return out_of_buffers()
-        self._reply_bytes = len(reply)
-        return reply
-
-    def _unusual_reply(self, request: Request, outcome: bytes | SherpaError) -> bytes:
+    def _unusual_reply(self, request: Request, outcome: bytes | SherpaError) -> list[bytes]:
+        if isinstance(outcome, bytes) and len(outcome) > SMALL_BYTES:
+            self._reply_bytes = len(outcome)
+            if self._site.budget.spent and _only_reads(request):
+                outcome = out_of_buffers()
         headers = b"" if request.keep_alive else _CLOSE
         if isinstance(outcome, bytes):
             status, body = 200, outcome
@@ -201,7 +198,7 @@ class Connection(HttpToolsProtocol):
         elif isinstance(outcome, WrongMethod):
             headers += b"allow: %b\r\n" % outcome.allowed.encode()
         head = _HEAD % (STATUS_LINE[status], len(body), headers)
-        return head if request.method == b"HEAD" else head + body
+        return [head] if request.method == b"HEAD" else [head, body]
 
     def _conclude(self) -> None:
         request, self._current = self._current, None

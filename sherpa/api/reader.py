@@ -1,5 +1,6 @@
 """Turning a connection's bytes into whole requests, within limits that httptools does not set."""
 
+import re
 from collections import deque
 
 import httptools
@@ -11,6 +12,7 @@ from sherpa.runtime.budget import SMALL_BYTES, Budget, out_of_buffers
 
 _UNEXPLAINED_BYTES = 2 * limits.REQUEST_HEAD_BYTES
 _SLASH = ord("/")
+_plain_get = re.compile(rb"GET (/[!-~]{0,4096})").match
 
 
 class RequestReader:
@@ -28,10 +30,20 @@ class RequestReader:
         self._head_bytes = 0
         self._body = bytearray()
         self._unexplained_bytes = 0
+        self._usual_headers: dict[bytes, bytes] | None = None
+        self._usual_end = b""  # what followed the target, when they were parsed
 
     def feed(self, data: bytes) -> None:
-        if self.stopped:
-            return
+        # A client sends the same headers with every GET, and parsing them costs a tenth of a read.
+        usual = self._usual_headers
+        if usual is not None and (get := _plain_get(data)) and data[get.end() :] == self._usual_end:
+            self.requests.append(Request(b"GET", get[1], usual, True))
+        elif not self.stopped:
+            self._parse(data)
+
+    def _parse(self, data: bytes) -> None:
+        was_between_requests, waiting = not self.midway, len(self.requests)
+        self._usual_headers = None
         self._unexplained_bytes += len(data)
         try:
             try:
@@ -47,6 +59,14 @@ class RequestReader:
         # The parser keeps an unfinished header to itself, so count what it has not shown us.
         if self._unexplained_bytes > _UNEXPLAINED_BYTES:
             self.stop(_head_too_large())
+        if was_between_requests and len(self.requests) == waiting + 1 and not self.midway:
+            self._learn(data, self.requests[-1])
+
+    def _learn(self, data: bytes, request: Request) -> None:
+        get = _plain_get(data) if request.method == b"GET" else None
+        whole = get and data.find(b"\r\n\r\n") == len(data) - 4 and len(data) < SMALL_BYTES
+        if get and whole and request.keep_alive:
+            self._usual_headers, self._usual_end = request.headers, data[get.end() :]
 
     def stop(self, refusal: SherpaError) -> None:
         if not self.stopped:
@@ -61,6 +81,7 @@ class RequestReader:
 
     def _drop_unfinished(self) -> None:
         self.stopped, self.midway, self.wants_continue = True, False, False
+        self._usual_headers = None
         self._budget.held -= len(self._body)
         self._body.clear()
 

@@ -29,7 +29,7 @@ class Claim:
 
     def __init__(self, storage_key: bytes, idempotency_key: bytes, write: Write, now_ns: int):
         current, last = _generation_starts(now_ns // _GENERATION_NS)
-        suffix = storage_key + xxh3_128_digest(idempotency_key)
+        suffix = storage_key + b"\x00" + xxh3_128_digest(idempotency_key)
         self._key, self._older_key = current + suffix, last + suffix
         self._fingerprint = xxh3_128_digest(_encode((write.mutation, write.condition)))
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from sherpa.api import bodies, parameters
 from sherpa.api.admin import definition_in
@@ -44,7 +45,7 @@ def requests_in(pieces):
     reader = RequestReader(budget)
     for piece in pieces:
         reader.feed(piece)
-    found = [(r.method, r.target, r.body, r.refusal and r.refusal.code) for r in reader.requests]
+    found = [(*astuple(r)[:-1], r.refusal and r.refusal.code) for r in reader.requests]
     reader.discard()
     assert budget.held == 0
     return found
@@ -61,6 +62,13 @@ def requests_in(pieces):
 )
 def test_requests_do_not_depend_on_how_the_bytes_are_cut(stream, cut):
     assert requests_in([stream[:cut], stream[cut:]]) == requests_in([stream])
+
+
+@many
+@given(st.lists(spliced(request("GET /V1/get/t/k?a=%20"), b"GET /a HTTP/1.1\r\n\r\n"), max_size=4))
+def test_reusing_the_last_headers_changes_nothing(messages):
+    pieces = [piece for message in messages for piece in (message, message)]
+    assert requests_in(pieces) == requests_in([b"".join(pieces)])
 
 
 @many
