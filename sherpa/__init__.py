@@ -17,7 +17,19 @@ from sherpa.model.errors import (
     TooLarge,
     Unavailable,
 )
-from sherpa.model.replies import Deleted, Record, Saved, ShardInfo, Status, TableInfo
+from sherpa.model.replies import (
+    ClusterHeat,
+    Decision,
+    Deleted,
+    Record,
+    Saved,
+    ShardHeat,
+    ShardInfo,
+    Status,
+    TableInfo,
+    UnitStatus,
+    YakReport,
+)
 
 if TYPE_CHECKING:
     from sherpa.client.asynchronous import AsyncClient, AsyncTable
@@ -35,14 +47,17 @@ __all__ = [
     "AsyncTable",
     "BadRequest",
     "Client",
+    "ClusterHeat",
     "ConditionFailed",
     "Conflict",
+    "Decision",
     "Deleted",
     "DiskFull",
     "OutcomeUnknown",
     "Overloaded",
     "Record",
     "Saved",
+    "ShardHeat",
     "ShardInfo",
     "SherpaError",
     "Status",
@@ -51,5 +66,7 @@ __all__ = [
     "TableNotFound",
     "TooLarge",
     "Unavailable",
+    "UnitStatus",
     "Write",
+    "YakReport",
 ]

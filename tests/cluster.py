@@ -28,11 +28,12 @@ def is_running(pid):
 
 
 class Cluster:
-    def __init__(self, folder, *options, command=SHERPA):
+    def __init__(self, folder, *options, command=SHERPA, yak=False):
         self.folder = folder / "data"
         self.log = folder / "up.log"
         self.command = command
         self.options = options
+        self.yak = "--yak" if yak else "--no-yak"  # most tests say where their shards are
         self.process = None
 
     def __enter__(self):
@@ -46,7 +47,7 @@ class Cluster:
     def start(self):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [*self.command, "up", "--data", self.folder, "--port", "0", *self.options],
+                [*self.command, "up", "--data", self.folder, "--port=0", self.yak, *self.options],
                 cwd=self.log.parent,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -10,14 +10,15 @@ from typing import Any, NoReturn
 import uvicorn
 from uvicorn.lifespan.off import LifespanOff
 
-from sherpa.api.admin import Admin
+from sherpa.api.admin import admin_app
+from sherpa.api.admin.context import Context
 from sherpa.api.connection import Connection, Site
 from sherpa.api.data import DataCalls
 from sherpa.router.router import Router
 from sherpa.runtime.answers import now
 
 _SWEEP_SECONDS = 0.25
-_DRAIN_SECONDS = 2
+_DRAIN_SECONDS = 5
 
 
 @asynccontextmanager
@@ -26,10 +27,10 @@ async def serving_http(
 ) -> AsyncIterator[None]:
     """Serves until the block ends, then lets the requests in hand finish."""
     site = Site(DataCalls(router), router.directory.map.cluster, router.budget)
-    site.now = now()
+    site.now, context = now(), Context(router, region)
     protocol: Any = partial(Connection, site)
     config = uvicorn.Config(
-        Admin(router, region).app(),
+        admin_app(context),
         http=protocol,
         ws="none",
         lifespan="off",
@@ -46,6 +47,7 @@ async def serving_http(
     follower = asyncio.create_task(router.directory.follow())
     try:
         yield
+        context.stopping = True
         await server.shutdown(listeners)
     finally:
         sweeper.cancel()

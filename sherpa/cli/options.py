@@ -29,6 +29,10 @@ def print_json(value: object) -> None:
     click.echo(to_json(value))
 
 
+def print_result(value: object, as_json: bool, in_words: str) -> None:
+    click.echo(to_json(value) if as_json else in_words)
+
+
 def print_columns(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = [[name.upper() for name in header], *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from sherpa.cli.assignments import fields_in, increments_in, json_in
-from sherpa.cli.options import json_option, print_json, with_client
+from sherpa.cli.options import json_option, print_result, with_client
 from sherpa.client import reads
 from sherpa.client.blocking import Client
 from sherpa.client.delivery import answer
@@ -94,10 +94,8 @@ def set_fields(
 def delete(db: Client, /, table: str, key: str, escaped: bool, as_json: bool, **when: Any) -> None:
     """Delete a record, if there is one."""
     done = db.table(table).delete(_key(key, escaped), **when)
-    if as_json:
-        print_json(done)
-    else:
-        click.echo(f"Deleted {done.key!r}." if done.deleted else f"There was no {done.key!r}.")
+    said = f"Deleted {done.key!r}." if done.deleted else f"There was no {done.key!r}."
+    print_result(done, as_json, said)
 
 
 @click.command()

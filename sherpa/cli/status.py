@@ -19,8 +19,11 @@ def status(db: Client, /, as_json: bool) -> None:
         controller = "up" if found.controller.up else "down"
         click.echo(f"Region {found.region} at {db.url}. The controller is {controller}.")
         print_columns(
-            ["unit", "state", "pid", "requests/s", "url"],
-            ([u.id, _state(u), u.pid and str(u.pid), u.heat, u.url] for u in found.units),
+            ["unit", "state", "pid", "requests/s", "latency ms", "url"],
+            (
+                [u.id, _state(u), u.pid and str(u.pid), u.heat, u.latency_ms, u.url]
+                for u in found.units
+            ),
         )
     down = [unit.id for unit in found.units if not unit.up]
     if down := down + ([] if found.controller.up else ["the controller"]):
@@ -28,4 +31,5 @@ def status(db: Client, /, as_json: bool) -> None:
 
 
 def _state(unit: UnitStatus) -> str:
-    return "disk full" if unit.disk_full else "up" if unit.up else "down"
+    health = "disk full" if unit.disk_full else "up" if unit.up else "down"
+    return health if unit.state == "active" else f"{health}, {unit.state}"

@@ -6,7 +6,8 @@ from typing import Any, get_args
 import click
 from msgspec.structs import asdict
 
-from sherpa.cli.options import json_option, print_columns, print_json, with_client
+from sherpa.cli.options import json_option, print_columns, print_json, print_result, with_client
+from sherpa.cli.shards import print_shards
 from sherpa.client.blocking import Client
 from sherpa.model.replies import Dropped, TableInfo, TableList
 from sherpa.model.tables import Consistency, Kind
@@ -30,10 +31,7 @@ def table() -> None:
 def create(db: Client, /, name: str, split_at: list[str], as_json: bool, **definition: Any) -> None:
     """Create a table, unless it exists with the same definition."""
     info = db.create_table(name, split_at=split_at or None, **definition).describe()
-    if as_json:
-        print_json(info)
-    else:
-        click.echo(_summary(info))
+    print_result(info, as_json, _summary(info))
 
 
 @table.command("list")
@@ -60,10 +58,7 @@ def show(db: Client, /, name: str, as_json: bool) -> None:
         print_json(asdict(info) | {"shards": shards})
     else:
         click.echo(_summary(info))
-        print_columns(
-            ["shard", "start", "end", "unit", "records", "bytes", "requests/s"],
-            ([s.id, s.start, s.end, s.unit, s.records, s.bytes, s.heat] for s in shards),
-        )
+        print_shards(shards)
 
 
 @table.command()
@@ -77,10 +72,7 @@ def drop(db: Client, /, name: str, yes: bool, as_json: bool) -> None:
         records = sum(shard.records or 0 for shard in db.table(name).shards())
         click.confirm(f"Delete table {name} and its {records:,} records?", abort=True, err=True)
     db.drop_table(name)
-    if as_json:
-        print_json(Dropped(name))
-    else:
-        click.echo(f"Dropped table {name}.")
+    print_result(Dropped(name), as_json, f"Dropped table {name}.")
 
 
 def _summary(info: TableInfo) -> str:

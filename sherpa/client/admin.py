@@ -6,9 +6,22 @@ import msgspec
 
 from sherpa.client.delivery import ADMIN_SECONDS, Request, Session, answer
 from sherpa.client.exchanges import Operation, T
-from sherpa.client.targets import TableHandle, line, names
+from sherpa.client.targets import TableHandle, escaped, line, names
 from sherpa.client.values import encode
-from sherpa.model.replies import ShardInfo, ShardList, Status, TableInfo, TableList
+from sherpa.model import limits
+from sherpa.model.replies import (
+    ClusterHeat,
+    Removed,
+    ShardInfo,
+    ShardList,
+    Status,
+    TableHistory,
+    TableInfo,
+    TableList,
+    UnitStatus,
+    YakReport,
+    YakStatus,
+)
 from sherpa.model.tables import Consistency, Kind
 
 
@@ -55,6 +68,77 @@ def shards(table: TableHandle, /) -> Operation[list[ShardInfo]]:
     """The table's shards, in order."""
     call = line(b"GET /V1/tables/", table) + b"/shards"
     return (yield from _fetch(table.session, call, ShardList)).shards
+
+
+def history(table: TableHandle, /) -> Operation[TableHistory]:
+    """The last minute's traffic, second by second, for the table and for each shard."""
+    return _fetch(table.session, line(b"GET /V1/tables/", table) + b"/heat", TableHistory)
+
+
+def split(
+    table: TableHandle, /, shard: int, at: str | None = None, *, pinned: bool = True
+) -> Operation[list[ShardInfo]]:
+    """Splits a shard at a key, or in the middle. YAK never undoes a `pinned` split."""
+    return _reshape(table, shard, b"split", {"at": at, "pinned": pinned})
+
+
+def merge(table: TableHandle, /, shard: int) -> Operation[list[ShardInfo]]:
+    """Joins a shard with the next, first moving that to the same unit."""
+    return _reshape(table, shard, b"merge", {})
+
+
+def move(table: TableHandle, /, shard: int, to: str) -> Operation[list[ShardInfo]]:
+    """Moves a shard to another unit, and returns when that is done."""
+    return _reshape(table, shard, b"move", {"to": to})
+
+
+def add_unit(session: Session, /) -> Operation[UnitStatus]:
+    """Starts another unit."""
+    return _change(session, b"POST /V1/units", UnitStatus)
+
+
+def drain_unit(session: Session, /, unit: str) -> Operation[UnitStatus]:
+    """Moves every shard off a unit, which then takes no more."""
+    return _change(session, b"POST /V1/units/%b/drain" % escaped(unit), UnitStatus)
+
+
+def undrain_unit(session: Session, /, unit: str) -> Operation[UnitStatus]:
+    """Lets a unit take shards again."""
+    return _change(session, b"POST /V1/units/%b/undrain" % escaped(unit), UnitStatus)
+
+
+def remove_unit(session: Session, /, unit: str) -> Operation[Removed]:
+    """Drains a unit, stops it, and deletes its folder."""
+    return _change(session, b"DELETE /V1/units/%b" % escaped(unit), Removed)
+
+
+def heat(session: Session, /) -> Operation[ClusterHeat]:
+    """How busy every unit and shard is."""
+    return _fetch(session, b"GET /V1/heat", ClusterHeat)
+
+
+def yak(session: Session, /, *, paused: bool | None = None) -> Operation[YakStatus]:
+    """The balancer's state and latest decisions. Pauses or resumes it, if told to."""
+    call = {None: b"GET /V1/yak", True: b"POST /V1/yak/pause", False: b"POST /V1/yak/resume"}
+    return _fetch(session, call[paused], YakStatus)
+
+
+def report_decisions(session: Session, /, report: YakReport) -> Operation[YakStatus]:
+    """For a balancer: records its decisions, and that it is running."""
+    return _change(session, b"POST /V1/yak/report", YakStatus, encode(report))
+
+
+def _reshape(
+    table: TableHandle, shard: int, how: bytes, body: object
+) -> Operation[list[ShardInfo]]:
+    call = b"%b/shards/%b/%b" % (line(b"POST /V1/tables/", table), escaped(shard), how)
+    return (yield from _change(table.session, call, ShardList, encode(body))).shards
+
+
+def _change(session: Session, call: bytes, reply_type: type[T], body: bytes = b"") -> Operation[T]:
+    seconds = 2 * limits.OPERATION_SECONDS + ADMIN_SECONDS  # a merge may need a move first
+    request = Request(call, body, writes=True, repeatable=False, seconds=seconds)
+    return msgspec.json.decode((yield from answer(session, request)), type=reply_type)
 
 
 def _fetch(session: Session, call: bytes, reply_type: type[T]) -> Operation[T]:

@@ -57,6 +57,10 @@ class Table(TableHandle):
     multiset = _call(writes.multiset)
     describe = _call(admin.describe)
     shards = _call(admin.shards)
+    history = _call(admin.history)
+    split = _call(admin.split)
+    merge = _call(admin.merge)
+    move = _call(admin.move)
 
 
 class Client(Session):
@@ -74,6 +78,13 @@ class Client(Session):
     drop_table = _call(admin.drop_table)
     tables = _call(admin.tables)
     status = _call(admin.status)
+    heat = _call(admin.heat)
+    add_unit = _call(admin.add_unit)
+    drain_unit = _call(admin.drain_unit)
+    undrain_unit = _call(admin.undrain_unit)
+    remove_unit = _call(admin.remove_unit)
+    yak = _call(admin.yak)
+    report_decisions = _call(admin.report_decisions)
 
     def close(self) -> None:
         self.sockets.pool.close()

@@ -24,12 +24,12 @@ def line(call: bytes, table: TableHandle, key: bytes | None = None) -> bytes:
     """`call` is the method and the start of the path."""
     if key is None:
         return call + table.name.encode()
-    return b"%b%b/%b" % (call, table.name.encode(), key if key.isalnum() else _escaped(key))
+    return b"%b%b/%b" % (call, table.name.encode(), key if key.isalnum() else escaped(key))
 
 
 def query(parameters: dict[str, Parameter]) -> bytes:
     pairs = [
-        b"%b=%b" % (name.encode(), _escaped(each))
+        b"%b=%b" % (name.encode(), escaped(each))
         for name, value in parameters.items()
         if value is not None and value is not False
         for each in (value if isinstance(value, list) else [value])
@@ -62,7 +62,7 @@ def in_requests(items: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
         yield items[start:]
 
 
-def _escaped(value: str | int | bytes) -> bytes:
+def escaped(value: str | int | bytes) -> bytes:
     if value is True:
         return b"true"
     # The server names what is wrong with text that is not Unicode.

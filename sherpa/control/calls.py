@@ -1,9 +1,14 @@
 """What the controller can be asked."""
 
+from typing import Literal
+
 import msgspec
 
+from sherpa.log.format import Position
 from sherpa.model import limits
-from sherpa.model.tables import Definition, Table
+from sherpa.model.plans import Plan
+from sherpa.model.replies import YakReport, YakStatus
+from sherpa.model.tables import Definition, Table, UnitState
 from sherpa.rpc.calls import Address, Call
 
 
@@ -15,16 +20,32 @@ class Member(msgspec.Struct, frozen=True):
     log_id: int  # random, and kept with its data: a wiped unit is a stranger
 
 
+class Operation(msgspec.Struct, frozen=True):
+    """After a move, one of its units has rows to give up: the source, or else the target."""
+
+    number: int
+    token: str
+    table: str
+    plan: Plan
+    phase: Literal["running", "releasing", "undoing"] = "running"
+
+
 class ShardMap(msgspec.Struct, frozen=True):
     cluster: str
     version: int
+    roster: dict[str, UnitState]
     members: dict[str, Member]
+    retired: dict[str, Position]
     tables: list[Table]
+    running: list[Operation]
+    cursors: list[str]
+    cursors_version: int
 
 
 class Register(Call[ShardMap]):
     member: Member
     highest_table_id: int
+    highest_move: int
 
 
 class GetMap(Call[ShardMap | None]):
@@ -33,6 +54,7 @@ class GetMap(Call[ShardMap | None]):
     seconds = 2.0
 
     version: int
+    roster_only: bool = False  # leave the tables out
 
 
 class CreateTable(Call[Table]):
@@ -49,4 +71,76 @@ class DropTable(Call[None]):
     name: str
 
 
-ControlCall = Register | GetMap | CreateTable | DropTable
+class SplitWish(msgspec.Struct, frozen=True, tag=True):
+    at: str | None = None  # by default, the middle
+    pinned: bool = True
+
+
+class MergeWish(msgspec.Struct, frozen=True, tag=True):
+    pass
+
+
+class MoveWish(msgspec.Struct, frozen=True, tag=True):
+    to: str
+
+
+Wish = SplitWish | MergeWish | MoveWish
+
+
+class Reshape(Call[bool]):
+    """Whether it is done yet. Ask again, with the same token, until it is."""
+
+    seconds = 2 * limits.ADMIN_SECONDS
+
+    token: str
+    table: str
+    shard: int
+    wish: Wish
+
+
+class GrowTo(Call[ShardMap]):
+    """Adds units to the roster until there are this many. Whoever runs the cluster starts them."""
+
+    units: int
+
+
+class AddUnit(Call[str]):
+    repeatable = False
+
+
+class SetUnitState(Call[bool]):
+    """Whether the unit has come to it yet. Ask again, without `first`, until it has."""
+
+    name: str
+    state: UnitState
+    first: bool
+
+
+class SetCursor(Call[None]):
+    """A named cursor starts at the end of every unit's log, and holds the log from there."""
+
+    seconds = limits.ADMIN_SECONDS
+
+    name: str
+    kept: bool
+
+
+class TellYak(Call[YakStatus]):
+    """With neither member, it only asks."""
+
+    paused: bool | None = None
+    report: YakReport | None = None
+
+
+ControlCall = (
+    Register
+    | GetMap
+    | CreateTable
+    | DropTable
+    | Reshape
+    | GrowTo
+    | AddUnit
+    | SetUnitState
+    | SetCursor
+    | TellYak
+)

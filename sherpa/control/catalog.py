@@ -7,10 +7,19 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from sherpa.control.calls import Member, Register, ShardMap
+from sherpa.control.calls import Member, Operation, ShardMap
+from sherpa.log.format import Position
 from sherpa.model import limits
-from sherpa.model.errors import Conflict, TooLarge
-from sherpa.model.tables import Definition, Shard, Table, first_intervals
+from sherpa.model.errors import Conflict, Failure, TooLarge
+from sherpa.model.plans import Move
+from sherpa.model.tables import (
+    Definition,
+    Shard,
+    Table,
+    UnitState,
+    first_intervals,
+    table_not_found,
+)
 
 # A table is in the map only while it is ready. In the other phases its units have yet to confirm.
 Phase = Literal["creating", "ready", "dropping"]
@@ -26,34 +35,43 @@ class Catalog(msgspec.Struct, frozen=True):
     version: int = 0
     last_table_id: int = 0
     last_shard_id: int = 0
-    members: dict[str, Member] = {}
+    last_operation: int = 0
+    roster: dict[str, UnitState] = {}  # the units that there should be
+    members: dict[str, Member] = {}  # those of them that have started
+    retired: dict[str, Position] = {}  # removed units, and where their logs' news ended
     tables: dict[str, Listing] = {}
+    operations: dict[int, Operation] = {}
+    outcomes: dict[str, Failure | None] = {}  # of the latest operations, by their callers' tokens
+    cursors: list[str] = []
+    cursors_version: int = 0
+    yak_paused: bool = False
 
     def shard_map(self) -> ShardMap:
         ready = [listing.table for listing in self.tables.values() if listing.phase == "ready"]
-        return ShardMap(self.cluster, self.version, self.members, ready)
-
-
-def with_member(catalog: Catalog, request: Register) -> Catalog:
-    name = request.member.address.name
-    known = catalog.members.get(name)
-    if known and known.log_id != request.member.log_id:
-        raise Conflict(
-            f"The data folder of {name} was emptied or replaced, so its records would seem to be "
-            "gone. Put the original folder back."
+        running = [each for each in self.operations.values() if each.phase == "running"]
+        return ShardMap(
+            *(self.cluster, self.version, self.roster, self.members, self.retired),
+            *(ready, running, self.cursors, self.cursors_version),
         )
-    if request.highest_table_id > (catalog.last_table_id if known else 0):
-        raise Conflict(
-            f"{name} holds tables that the controller does not know: the controller's folder was "
-            "emptied, or replaced by an older one. Put the original folder back."
-        )
-    return replace(catalog, members={**catalog.members, name: request.member})
+
+    def active_units(self) -> list[str]:
+        return [name for name in self.members if self.roster[name] == "active"]
+
+    def shards_held(self) -> Counter[str]:
+        return Counter(shard.unit for each in self.tables.values() for shard in each.table.shards)
+
+    def units_with_rows_of(self, table: Table) -> list[str]:
+        units = {shard.unit for shard in table.shards}
+        for plan in (operation.plan for operation in self.operations.values()):
+            if isinstance(plan, Move) and plan.table == table.id:
+                units |= {plan.source, plan.target}
+        return sorted(units)
 
 
 def with_table(catalog: Catalog, name: str, definition: Definition, units: list[str]) -> Catalog:
     """Deals the new table's shards out to `units`, starting with the one that has fewest."""
     intervals = first_intervals(definition, len(units))
-    held = Counter(shard.unit for each in catalog.tables.values() for shard in each.table.shards)
+    held = catalog.shards_held()
     if held.total() + len(intervals) > limits.REGION_SHARDS:
         raise TooLarge(f"A region holds at most {limits.REGION_SHARDS:,} shards.")
     owners = cycle(sorted(units, key=lambda unit: (held[unit], unit)))
@@ -77,7 +95,21 @@ def once_confirmed(catalog: Catalog, listing: Listing) -> Catalog:
         return catalog
     if listing.phase == "creating":
         return with_phase(catalog, listing.table, "ready")
-    return replace(catalog, tables={n: each for n, each in catalog.tables.items() if n != name})
+    ended = [each for each in catalog.operations.values() if each.table == name]
+    dropped = table_not_found(name).to_failure()
+    return replace(
+        catalog,
+        tables={other: each for other, each in catalog.tables.items() if other != name},
+        operations={n: each for n, each in catalog.operations.items() if each not in ended},
+        outcomes={each.token: dropped for each in ended} | catalog.outcomes,
+    )
+
+
+def with_cursor(catalog: Catalog, name: str, kept: bool) -> Catalog:
+    if (name in catalog.cursors) == kept:
+        return catalog
+    cursors = sorted(set(catalog.cursors) ^ {name})
+    return replace(catalog, cursors=cursors, cursors_version=catalog.cursors_version + 1)
 
 
 def check_same(table: Table, wanted: Definition) -> None:

@@ -67,8 +67,15 @@ class Log:
             self._spare = asyncio.create_task(self._make_spare(self._floor_bytes))
         return self.end
 
-    async def discard_before(self, position: Position) -> None:
-        await self._chores(partial(segments.remove_segments_before, self._folder, position.offset))
+    async def read(self, offset: int, about_bytes: int) -> list[tuple[bytes, Position]]:
+        """The durable batches from `offset` on, each with the position after it."""
+        if offset == self.end.offset:
+            return []
+        read = partial(segments.read_batches, self._folder, offset, self.end.offset, about_bytes)
+        return await self._chores(read)
+
+    async def discard_before(self, offset: int) -> None:
+        await self._chores(partial(segments.remove_segments_before, self._folder, offset))
 
     def close(self) -> None:
         if self._spare:

@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import pairwise
 
 from sherpa.log import format as fmt
-from sherpa.model.errors import CannotStart
+from sherpa.model.errors import CannotStart, CursorExpired
 from sherpa.model.limits import MIB
 from sherpa.runtime.disk import Folder, is_disk_full
 from sherpa.runtime.environments import unknown_format
@@ -92,6 +92,23 @@ def start_after(folder: Folder, full: Segment, offset: int) -> Segment:
     with closing(full):
         full.write_synced(offset, fmt.pack_seal(full.log_id, offset))
     return successor
+
+
+def read_batches(
+    folder: Folder, offset: int, end: int, about_bytes: int
+) -> list[tuple[bytes, fmt.Position]]:
+    """At least one batch, all from one segment."""
+    found = []
+    earlier = [start for start in fmt.segment_offsets(folder.names()) if start <= offset]
+    if earlier and offset < end:
+        with closing(Segment(folder, earlier[-1])) as segment:
+            for header, payload in segment.batches(offset):
+                found.append((payload, header.end))
+                if header.end.offset >= min(end, offset + about_bytes):
+                    break
+    if not found:
+        raise CursorExpired(f"The log no longer holds offset {offset}, so changes were missed.")
+    return found
 
 
 def remove_segments_before(folder: Folder, offset: int) -> None:

@@ -105,6 +105,12 @@ class Conflict(SherpaError):
     code, status = "conflict", 409
 
 
+class CursorExpired(SherpaError):
+    """The log no longer holds what follows this cursor, so changes were missed. Start again."""
+
+    code, status = "cursor_expired", 410
+
+
 class ConditionFailed(SherpaError):
     """Nothing was written. Read the record again; `version` is its current one, if it exists."""
 

@@ -10,6 +10,8 @@ from xxhash import xxh3_64_digest
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, TooLarge
 
+KeyRange = tuple[bytes, bytes]  # storage keys, from the first up to but not including the second
+
 HASH_BYTES = 8
 TABLE_ID_BYTES = 4
 
@@ -39,6 +41,15 @@ def place_of(key: bytes, hashed: bool) -> bytes:
     return xxh3_64_digest(key) + key if hashed else key
 
 
+def boundary_at(place: bytes, hashed: bool) -> bytes:
+    """Where to cut so that `place` begins a shard. Hash tables are cut only between hashes."""
+    return place[:HASH_BYTES] if hashed else place
+
+
+def overlap(first: KeyRange, second: KeyRange) -> bool:
+    return first[0] < second[1] and second[0] < first[1]
+
+
 def just_after(place: bytes) -> bytes:
     return place + b"\x00"
 
@@ -58,5 +69,5 @@ def table_prefix(table_id: int) -> bytes:
     return table_id.to_bytes(TABLE_ID_BYTES)
 
 
-def table_range(table_id: int) -> tuple[bytes, bytes]:
+def table_range(table_id: int) -> KeyRange:
     return table_prefix(table_id), table_prefix(table_id + 1)

@@ -24,6 +24,8 @@ SCAN_SEGMENTS = 4096
 TABLE_NAME_LENGTH = 64
 TABLE_SHARDS = 4096
 REGION_SHARDS = 100_000
+UNITS = 64
+SHARD_OPERATIONS = 64  # splits, merges and moves under way
 
 # A data call is answered within 10 s. The router retries for a while, its last attempt may take
 # ATTEMPT_SECONDS, and the HTTP server answers for whatever is still stuck at CALL_SECONDS.
@@ -32,6 +34,7 @@ RETRY_SECONDS = 3.5
 ATTEMPT_SECONDS = 4.5
 CALL_SECONDS = 9.0
 ADMIN_SECONDS = 20.0
+OPERATION_SECONDS = 3600.0  # that a call waits for a move or a drain, which then goes on without it
 
 # Per process.
 CONNECTIONS = 10_000

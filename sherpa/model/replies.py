@@ -1,10 +1,11 @@
 """The API's replies. The SDK returns these, and the OpenAPI spec is made from them."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
-from sherpa.model.tables import Consistency, Kind
+from sherpa.model.heat import Second
+from sherpa.model.tables import Consistency, Kind, UnitState
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -61,6 +62,8 @@ class ShardInfo(msgspec.Struct, frozen=True):
     records: int | None = None
     bytes: int | None = None
     heat: float | None = None
+    pinned: bool = True
+    moving_to: str | None = None
 
 
 class ShardList(msgspec.Struct, frozen=True):
@@ -81,11 +84,18 @@ class RouteList(msgspec.Struct, frozen=True):
 
 
 class UnitStatus(msgspec.Struct, frozen=True):
+    """`heat` and `errors` are for each second, lately. The figures are null while it is down."""
+
     id: str
-    url: str
+    url: str | None
+    state: UnitState
     up: bool
     pid: int | None = None
     heat: float | None = None
+    errors: float | None = None
+    latency_ms: float | None = None
+    free_bytes: int | None = None
+    disk_bytes: int | None = None
     disk_full: bool | None = None
 
 
@@ -98,3 +108,67 @@ class Status(msgspec.Struct, frozen=True):
     controller: Health
     units: list[UnitStatus]
     peers: list[dict[str, Any]] = []
+
+
+class Removed(msgspec.Struct, frozen=True):
+    id: str
+    removed: bool = True
+
+
+class ShardHeat(msgspec.Struct, frozen=True, gc=False):
+    """`samples` are keys that requests lately met, in storage order, each with its age in seconds.
+    Only each unit's hottest shards have them."""
+
+    table: str
+    id: int
+    unit: str
+    records: int = 0
+    bytes: int = 0
+    heat: float = 0.0
+    pinned: bool = True
+    busy: bool = False
+    moving_to: str | None = None
+    samples: list[tuple[str, int]] = []
+
+
+class ClusterHeat(msgspec.Struct, frozen=True):
+    """The shards are in order, table by table."""
+
+    units: list[UnitStatus]
+    shards: list[ShardHeat]
+
+
+class ShardHistory(msgspec.Struct, frozen=True):
+    id: int
+    history: list[Second]
+
+
+class TableHistory(msgspec.Struct, frozen=True):
+    """Each history has an item for each second of the last minute, oldest first."""
+
+    history: list[Second]
+    shards: list[ShardHistory]
+
+
+class Decision(msgspec.Struct, frozen=True):
+    """`action` is "none" where a rule saw a need and could not meet it."""
+
+    time: str
+    rule: str
+    action: Literal["move", "split", "merge", "none"]
+    summary: str
+    reason: str
+
+
+class YakReport(msgspec.Struct, frozen=True):
+    decisions: list[Decision] = []
+    settings: dict[str, float] = {}
+
+
+class YakStatus(msgspec.Struct, frozen=True):
+    """`decisions` are the latest, oldest first."""
+
+    running: bool
+    paused: bool
+    settings: dict[str, float]
+    decisions: list[Decision]

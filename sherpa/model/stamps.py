@@ -40,7 +40,12 @@ class Clock:
 
     def peek_ns(self) -> int:
         now_ns = self._wall_ns()
-        return now_ns if now_ns > self.last_ns else self.last_ns
+        if now_ns > self.last_ns:
+            self.last_ns = now_ns
+        return self.last_ns
 
     def observe(self, stamp: Stamp) -> None:
-        self.last_ns = max(self.last_ns, time_ns_of(stamp))
+        self.observe_ns(time_ns_of(stamp))
+
+    def observe_ns(self, time_ns: int) -> None:
+        self.last_ns = max(self.last_ns, time_ns)

@@ -11,6 +11,7 @@ from sherpa.model.errors import BadRequest, NeedsOrdered, TableNotFound, TooLarg
 
 Kind = Literal["hash", "ordered"]
 Consistency = Literal["timeline", "eventual"]
+UnitState = Literal["active", "draining", "leaving"]  # a leaving unit is drained, then removed
 
 NAME_PATTERN = rf"[A-Za-z0-9_][A-Za-z0-9_.-]{{0,{limits.TABLE_NAME_LENGTH - 1}}}"
 
@@ -31,6 +32,7 @@ class Shard(msgspec.Struct, frozen=True):
     start: bytes
     end: bytes
     unit: str
+    pinned: bool = True  # a user chose its start, so YAK does not merge it with the one before
 
 
 class Table(msgspec.Struct, frozen=True):

@@ -24,6 +24,7 @@ class UnitConfig(_Config, frozen=True, tag="unit"):
     address: Address
     http_port: int
     buffer_bytes: int
+    copy_bytes_a_second: int
     front_descriptor: int | None  # an inherited listening socket, shared with the other units
 
 

@@ -12,16 +12,16 @@ from pathlib import Path
 from random import SystemRandom
 
 from sherpa.api.server import serving_http
-from sherpa.control.calls import ControlCall, GetMap, Member, Register, ShardMap
+from sherpa.control.calls import ControlCall, GetMap, ShardMap
 from sherpa.control.catalog import Catalog
 from sherpa.control.controller import Controller
 from sherpa.control.embedded import EmbeddedState
-from sherpa.model.errors import CannotStart, Conflict, Unavailable
+from sherpa.control.joining import join, keep_cursors, once_up
 from sherpa.roles.config import ControllerConfig, RouterConfig, UnitConfig
 from sherpa.roles.locks import lock_folder
 from sherpa.router.directory import Directory
 from sherpa.router.router import Router
-from sherpa.rpc.calls import Address, Call, Link, R, ask
+from sherpa.rpc.calls import Address, Connect, Link
 from sherpa.rpc.peer import Peer
 from sherpa.rpc.server import serve_calls
 from sherpa.runtime.disk import LocalFolder
@@ -40,7 +40,9 @@ async def controller_service(config: ControllerConfig) -> AsyncIterator[None]:
     lock_folder(folder, _PREDECESSOR_SECONDS)
     state = EmbeddedState(folder, Worker("catalog"))
     catalog = state.load() or Catalog(cluster=secrets.token_hex(8))
-    controller = Controller(catalog, state.save, partial(Peer, secret=config.secret))
+    controller = Controller(
+        config.region.name, catalog, state.save, partial(Peer, secret=config.secret)
+    )
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(controller.run())
         listener = _listen(config.controller.host, config.controller.port)
@@ -51,17 +53,12 @@ async def controller_service(config: ControllerConfig) -> AsyncIterator[None]:
 
 @asynccontextmanager
 async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
-    sizes = Sizes.for_buffer(config.buffer_bytes)
-    unit = Unit(config.name, config.region, _machine(Path(config.folder)), sizes)
+    sizes = Sizes.for_buffer(config.buffer_bytes, config.copy_bytes_a_second)
+    machine = _machine(Path(config.folder), partial(Peer, secret=config.secret))
+    unit = Unit(config.name, config.region, machine, sizes)
     host = config.address.host
-    member = Member(config.address, f"http://{host}:{config.http_port}", unit.state.log_id)
     controller = Peer(config.controller, config.secret)
-    try:
-        shard_map = await _once_up(
-            controller, Register(member, unit.state.ownership.highest_table_id)
-        )
-    except Conflict as refusal:
-        raise CannotStart(str(refusal)) from None
+    shard_map = await join(unit, config.address, f"http://{host}:{config.http_port}", controller)
 
     def connect(address: Address) -> Link:
         return unit if address.name == config.name else Peer(address, config.secret)
@@ -72,6 +69,7 @@ async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
         listeners.append(socket.socket(fileno=config.front_descriptor))
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(unit.run())
+        await keep_cursors(unit, shard_map)
         calls = _listen(host, config.address.port)
         await serve_calls(calls, config.name, config.secret, UnitCall, unit)
         async with serving_http(router, config.region.name, listeners):
@@ -83,7 +81,7 @@ async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
 @asynccontextmanager
 async def router_service(config: RouterConfig) -> AsyncIterator[None]:
     controller = Peer(config.controller, config.secret)
-    shard_map = await _once_up(controller, GetMap(version=-1))
+    shard_map = await once_up(controller, GetMap(version=-1))
     assert isinstance(shard_map, ShardMap)
     router = Router(Directory(shard_map, controller, partial(Peer, secret=config.secret)))
     listener = socket.socket(fileno=config.front_descriptor)
@@ -91,7 +89,7 @@ async def router_service(config: RouterConfig) -> AsyncIterator[None]:
         yield
 
 
-def _machine(folder: Path) -> Machine:
+def _machine(folder: Path, connect: Connect) -> Machine:
     lock_folder(folder, _PREDECESSOR_SECONDS)
     return Machine(
         log_folder=LocalFolder(folder / "log"),
@@ -99,6 +97,7 @@ def _machine(folder: Path) -> Machine:
         wall_ns=time.time_ns,
         random=SystemRandom(),
         pid=getpid(),
+        connect=connect,
         commits=Worker("commits"),
         chores=Worker("segments"),
         checkpoints=Worker("checkpoints"),
@@ -108,11 +107,3 @@ def _machine(folder: Path) -> Machine:
 def _listen(host: str, port: int) -> socket.socket:
     # The supervisor keeps the port bound, without listening, so that it survives our restarts.
     return socket.create_server((host, port), reuse_port=True)
-
-
-async def _once_up(controller: Link, call: Call[R]) -> R:
-    while True:
-        try:
-            return await ask(controller, call)
-        except Unavailable:
-            await asyncio.sleep(0.05)

@@ -21,7 +21,7 @@ _decode_answers = msgspec.msgpack.Decoder(list[tuple[int, Failure | None, msgspe
 
 
 @cache
-def _answer_decoder(call_type: Any) -> Callable[[msgspec.Raw], Any]:
+def answer_decoder(call_type: Any) -> Callable[[msgspec.Raw], Any]:
     (answer_type,) = get_args(call_type.__orig_bases__[0])
     return msgspec.msgpack.Decoder(answer_type).decode
 
@@ -91,7 +91,7 @@ class _Calling(Channel):
         for number, failure, answer in _decode_answers(frame):
             if awaited := self._awaited.pop(number, None):
                 call, respond, _ = awaited
-                respond(failure.to_error() if failure else _answer_decoder(type(call))(answer))
+                respond(failure.to_error() if failure else answer_decoder(type(call))(answer))
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.settled.set()

@@ -1,13 +1,19 @@
 """What a storage unit can be asked. Records and replies come back as JSON, ready to send."""
 
-from typing import Self
+from typing import Literal, Self
 
 import msgspec
 
+from sherpa.log.format import Position
+from sherpa.model import limits
+from sherpa.model.heat import Second
+from sherpa.model.keys import KeyRange
 from sherpa.model.mutations import Condition, Mutation
+from sherpa.model.plans import Merge, Move, Split
 from sherpa.model.scans import Segment, Span
 from sherpa.model.tables import Table
-from sherpa.rpc.calls import Call
+from sherpa.rpc.calls import Address, Call
+from sherpa.storage.entries import Entry
 
 # One JSON value for each item asked, or None where the unit does not own the item's key.
 Results = list[bytes | None]
@@ -87,23 +93,133 @@ class DropShards(Call[None]):
     table: int
 
 
+class FindMiddle(Call[bytes]):
+    seconds = limits.ADMIN_SECONDS
+
+    table: int
+    shard: int
+
+
+class SplitShard(Call[None]):
+    seconds = limits.ADMIN_SECONDS
+
+    plan: Split
+
+
+class MergeShards(Call[None]):
+    plan: Merge
+
+
+class BeginSending(Call[Position]):
+    move: Move
+    floor: int  # every move below this number has ended
+
+
+class RowsPart(msgspec.Struct, array_like=True):
+    rows: dict[bytes, bytes]
+    next_key: bytes | None
+
+
+class CopyRows(Call[RowsPart]):
+    number: int
+    start: bytes
+
+
+Stage = Literal["waiting", "copying", "caught up", "owned"]
+
+
+class Reception(msgspec.Struct, array_like=True):
+    stage: Stage
+    next_key: bytes | None = None
+
+
+class Receive(Call[Reception]):
+    move: Move
+    floor: int
+    source: Address
+    since: Position
+    handed_out: bool = False
+    history: tuple[Second, ...] = ()
+
+
+class HandOut(Call[list[Second]]):
+    number: int
+
+
+class AbortMove(Call[bool]):
+    number: int
+
+
+class EndMove(Call[None]):
+    number: int
+
+
+class LogBatch(msgspec.Struct, array_like=True):
+    entries: list[Entry]
+    end: Position
+
+
+class LogPart(msgspec.Struct, array_like=True):
+    batches: list[LogBatch]
+    position: Position  # where to go on from
+    at_end: bool
+
+
+class ReadLog(Call[LogPart]):
+    """The entries that change these rows, and every handover and drop."""
+
+    after: Position
+    rows: KeyRange
+    wait: bool  # a short while, if there is nothing new
+
+
+class KeepCursors(Call[None]):
+    """A name that is new starts at the log's end."""
+
+    version: int
+    names: list[str]
+
+
+class FindCursor(Call[Position]):
+    name: str
+
+
+class SaveCursor(Call[None]):
+    name: str
+    position: Position
+
+
 class ShardReport(msgspec.Struct, array_like=True):
     records: int
     bytes: int
     heat: float
+    history: list[Second] = []
+    samples: list[tuple[str, int]] = []
 
 
 class UnitReport(msgspec.Struct):
     pid: int
     heat: float
+    errors: float
+    latency_ms: float
+    free_bytes: int
+    disk_bytes: int
     disk_full: bool
     shards: dict[int, ShardReport]
+    last_event: Position
+    unread_by: list[str]  # the named cursors that have not come that far
 
 
 class Report(Call[UnitReport]):
     seconds = 2.0
 
     table: int | None = None  # whose shards to list
+    history: bool = False
+    samples: bool = False  # list every table's shards, and the hottest ones' sampled keys
 
 
-UnitCall = Get | Write | GetMany | WriteMany | Scan | CreateShards | DropShards | Report
+UnitCall = (
+    Get | Write | GetMany | WriteMany | Scan | CreateShards | DropShards | FindMiddle | SplitShard
+    | MergeShards | BeginSending | CopyRows | Receive | HandOut | AbortMove | EndMove | ReadLog
+    | KeepCursors | FindCursor | SaveCursor | Report
+)  # fmt: skip

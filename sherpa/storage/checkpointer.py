@@ -14,14 +14,14 @@ from functools import partial
 from typing import NoReturn, TypeVar
 
 from sherpa.log.log import Log
-from sherpa.model import keys
 from sherpa.model.errors import DiskFull
+from sherpa.model.keys import KeyRange
 from sherpa.runtime.workers import Offload
 from sherpa.storage import receipts
-from sherpa.storage.parts import Part, in_parts, without_tables
+from sherpa.storage.parts import Part, in_parts, without
 from sherpa.storage.sizes import Sizes
 from sherpa.storage.state import State
-from sherpa.storage.store import KeyRange, Mark, Store
+from sherpa.storage.store import Mark, Store
 
 T = TypeVar("T")
 
@@ -84,7 +84,8 @@ class Checkpointer:
             rows.release_frozen()
             self._frozen_at, self.disk_full = None, False
             self._on_progress()
-            await self._log.discard_before(mark.position)
+            needed = self._state.oldest_needed_offset(self._sizes.retained_log_bytes)
+            await self._log.discard_before(min(mark.position.offset, needed))
 
     async def _write(self, mark: Mark) -> None:
         store, uncleared = self._store, self._state.ownership.uncleared
@@ -94,14 +95,14 @@ class Checkpointer:
         if cleared != garbage:
             self.due.set()
         while self._unwritten:
-            part = without_tables(self._unwritten[0], uncleared)
-            rows, floor = self._state.rows.frozen.rows, self._sizes.store_floor_bytes
-            await self._in_store(partial(store.put, rows, part, floor))
+            part = without(self._unwritten[0], uncleared)
+            frozen, floor = self._state.rows.frozen.rows, self._sizes.store_floor_bytes
+            await self._in_store(partial(store.put, frozen, part, floor))
             self._unwritten.popleft()
         await self._in_store(partial(store.put_mark, mark))
-        for table in mark.ownership.uncleared:  # no rows of these are still on their way
-            if keys.table_range(table) in cleared:
-                uncleared.remove(table)
+        # No rows of the mark's garbage are still on their way, so what is empty now is done with.
+        done = [rows for rows in mark.ownership.uncleared if rows in cleared]
+        uncleared[:] = [rows for rows in uncleared if rows not in done]
 
     async def _in_store(self, change: Callable[[], T]) -> T:
         result = await self._offload(change)
@@ -109,7 +110,7 @@ class Checkpointer:
         return result
 
     def _garbage(self) -> list[KeyRange]:
-        garbage = [keys.table_range(table) for table in self._state.ownership.uncleared]
+        garbage = list(self._state.ownership.uncleared)
         expired = receipts.expired_range(self._state.clock.peek_ns())
         if next(self._store.keys_in(*expired, descending=False), None):
             garbage.insert(0, expired)

@@ -5,14 +5,17 @@ all that it could have seen is on disk.
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn, TypeVar
 
 from sherpa.log.log import Log
 from sherpa.model.errors import DiskFull, SherpaError
-from sherpa.runtime.answers import Respond
-from sherpa.storage.entries import Entry, encode_entries
-from sherpa.storage.state import Batch, State
+from sherpa.runtime.answers import Respond, now
+from sherpa.storage.batch import Batch
+from sherpa.storage.entries import Change, Entry, encode_entries
+from sherpa.storage.meters import Stopwatch
+from sherpa.storage.state import State
 
 T = TypeVar("T")
 
@@ -39,6 +42,8 @@ class Committer:
         self.filling = _Pending()
         self.syncing = _NOTHING
         self.disk_full = False
+        self.stopwatch = Stopwatch()
+        self._watchers: list[Callable[[list[Entry]], None]] = []
 
     @property
     def busy(self) -> bool:
@@ -52,6 +57,23 @@ class Committer:
             if value is None:
                 return self._state.rows.get(key)
         return value
+
+    def uncommitted(self) -> list[Entry]:
+        return self.syncing.entries + self.filling.entries
+
+    @contextmanager
+    def watching(self, watcher: Callable[[list[Entry]], None]) -> Iterator[None]:
+        """Shows the watcher each batch in the moment that it takes effect."""
+        self._watchers.append(watcher)
+        try:
+            yield
+        finally:
+            self._watchers.remove(watcher)
+
+    async def next_commit(self) -> None:
+        committed = asyncio.Event()
+        with self.watching(lambda _: committed.set()):
+            await committed.wait()
 
     def submit(self, entry: Entry) -> None:
         if not self.filling.entries:
@@ -76,16 +98,20 @@ class Committer:
             batch = self.syncing = self.filling
             self.filling = _Pending()
             self._on_progress()
-            payload = encode_entries(batch.entries)
+            began, payload = now(), encode_entries(batch.entries)
             try:
-                position = await self._log.append(payload, frees_space=batch.drops_table)
+                position = await self._log.append(payload, frees_space=batch.frees_space)
             except DiskFull as error:
+                self._count_errors()
                 # The next batch was worked out on top of this one, so it falls too.
                 answers = [(respond, error) for respond, _ in batch.answers + self.filling.answers]
                 self.filling, self.syncing, self.disk_full = _Pending(), _NOTHING, True
                 self._answer(answers)
             else:
                 self._state.apply(batch, position)
+                self.stopwatch.add(now() - began)
+                for watcher in self._watchers:
+                    watcher(batch.entries)
                 self.syncing, self.disk_full = _NOTHING, False
                 self._answer(batch.answers)
 
@@ -96,6 +122,11 @@ class Committer:
             await asyncio.sleep(0)
             if len(self.filling.entries) == size:
                 return
+
+    def _count_errors(self) -> None:
+        for entry in self.uncommitted():
+            if isinstance(entry, Change) and (shard := self._state.ownership.holding(entry.key)):
+                shard.errors += 1
 
     def _answer(self, answers: list[tuple[Respond[Any], Any]]) -> None:
         self._on_progress()

@@ -2,9 +2,12 @@
 
 import msgspec
 
+from sherpa.log.format import Position
 from sherpa.model.mutations import Mutation
+from sherpa.model.plans import Merge, Move, Split
 from sherpa.model.records import Stored
 from sherpa.model.stamps import Stamp
+from sherpa.storage.transfers import Progress
 
 AS_IN_RECORD = b""  # stands for a mutation's fields when they are the whole record's
 
@@ -46,7 +49,69 @@ class TableDropped(_Entry, tag=4):
     table: int
 
 
-Entry = Receipt | Change | ShardsCreated | TableDropped
+class ShardSplit(_Entry, tag=5):
+    plan: Split
+    records: int  # of the lower half
+    bytes: int
+
+
+class ShardsMerged(_Entry, tag=6):
+    plan: Merge
+
+
+class SendingBegan(_Entry, tag=7):
+    move: Move
+    floor: int  # every move below this number has ended
+
+
+class ReceivingBegan(_Entry, tag=8):
+    move: Move
+    floor: int
+    since: Position  # in the source's log
+
+
+class Copied(_Entry, tag=9):
+    """Rows of a shard that is moving in. An empty value deletes."""
+
+    number: int
+    rows: dict[bytes, bytes]
+    progress: Progress
+
+
+class HandedOut(_Entry, tag=10):
+    number: int
+    clock_ns: int
+
+
+class HandedIn(_Entry, tag=11):
+    """A reader must have seen the source's log through `position` before it goes on."""
+
+    number: int
+    source: str
+    position: Position
+    clock_ns: int
+
+
+class MoveEnded(_Entry, tag=12):
+    """At a source that has not handed out, this is an abort."""
+
+    number: int
+
+
+class CursorsListed(_Entry, tag=13):
+    version: int
+    names: list[str]
+
+
+class CursorSaved(_Entry, tag=14):
+    name: str
+    position: Position
+
+
+Entry = (
+    Receipt | Change | ShardsCreated | TableDropped | ShardSplit | ShardsMerged | SendingBegan
+    | ReceivingBegan | Copied | HandedOut | HandedIn | MoveEnded | CursorsListed | CursorSaved
+)  # fmt: skip
 
 encode_entries = msgspec.msgpack.Encoder().encode
 decode_entries = msgspec.msgpack.Decoder(list[Entry]).decode

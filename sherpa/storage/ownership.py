@@ -3,39 +3,31 @@
 It changes only by log entries, and is saved with each checkpoint.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
 from sherpa.model import keys
 from sherpa.model.errors import NotOwner
 from sherpa.model.intervals import Intervals
-from sherpa.storage.entries import Change, ShardsCreated, TableDropped
-
-_HEAT_SMOOTHING = 0.2  # a second's weight in the average
+from sherpa.model.keys import KeyRange
+from sherpa.model.plans import Merge, Move
+from sherpa.storage.entries import Change, ShardsCreated, ShardSplit
+from sherpa.storage.meters import KeySampler
+from sherpa.storage.shards import OwnedShard, SavedShard
 
 
 class SavedTable(msgspec.Struct, array_like=True):
     id: int
     hashed: bool
     timeline: bool
-    shards: list[tuple[int, bytes, bytes, int, int]]  # id, start, end, records, bytes
+    shards: list[SavedShard]
 
 
 class SavedOwnership(msgspec.Struct, array_like=True):
     tables: list[SavedTable] = []
     dropped: list[int] = []
-    uncleared: list[int] = []
-
-
-class OwnedShard(msgspec.Struct, gc=False):
-    id: int
-    start: bytes
-    end: bytes
-    records: int = 0
-    bytes: int = 0
-    heat: float = 0.0  # requests a second, lately
-    requests: int = 0  # in this second
+    uncleared: list[KeyRange] = []
 
 
 class OwnedTable:
@@ -43,44 +35,66 @@ class OwnedTable:
         self.id = saved.id
         self.hashed = saved.hashed
         self.timeline = saved.timeline
-        self.shards = Intervals(OwnedShard(*shard) for shard in saved.shards)
+        self.shards = Intervals(map(OwnedShard, saved.shards))
         self.prefix = keys.table_prefix(saved.id)
         self.key_at = keys.HASH_BYTES if saved.hashed else 0  # within a place
 
     def saved(self) -> SavedTable:
-        shards = [(s.id, s.start, s.end, s.records, s.bytes) for s in self.shards.items]
+        shards = [shard.saved() for shard in self.shards.items]
         return SavedTable(self.id, self.hashed, self.timeline, shards)
+
+    def replace(self, old: Iterable[OwnedShard], new: Iterable[OwnedShard]) -> None:
+        gone = {shard.id for shard in old}
+        self.shards = Intervals([*(s for s in self.shards.items if s.id not in gone), *new])
 
 
 class Ownership:
-    def __init__(self, saved: SavedOwnership) -> None:
+    def __init__(self, saved: SavedOwnership, sampler: KeySampler) -> None:
+        # A table stays when its last shard leaves, and its id when it is dropped. Otherwise a late
+        # copy of its creation would make this unit a second owner.
         self.tables = {table.id: OwnedTable(table) for table in saved.tables}
-        # Kept for good, so that a late or repeated creation cannot revive a table.
-        self._dropped = set(saved.dropped)
-        self.uncleared = list(saved.uncleared)  # dropped tables that still have rows
-        # Tables whose drop has not committed yet. No write may follow it in the log.
-        self.closing: set[int] = set()
+        self.dropped = set(saved.dropped)
+        self.uncleared = list(saved.uncleared)  # rows that are no longer ours, and still stored
+        self.sampler = sampler
 
     def saved(self) -> SavedOwnership:
         tables = [table.saved() for table in self.tables.values()]
-        return SavedOwnership(tables, sorted(self._dropped), list(self.uncleared))
+        return SavedOwnership(tables, sorted(self.dropped), list(self.uncleared))
 
     @property
     def highest_table_id(self) -> int:
-        return max([0, *self.tables, *self._dropped])
+        return max([0, *self.tables, *self.dropped])
 
     def serving(self, table_id: int, place: bytes) -> OwnedTable:
         """The table, if this unit owns the place in it. Counts one request."""
         table = self.tables.get(table_id)
-        if not table or table_id in self.closing or not (shard := table.shards.holding(place)):
+        if not table or not (shard := table.shards.holding(place)) or shard.closed:
             raise not_owner()
         shard.requests += 1
+        sampler = self.sampler
+        sampler.countdown -= 1
+        if not sampler.countdown:
+            sampler.take(table_id, place)
         return table
 
+    def holding(self, storage_key: bytes) -> OwnedShard | None:
+        table = self.tables.get(int.from_bytes(storage_key[: keys.TABLE_ID_BYTES]))
+        return table.shards.holding(storage_key[keys.TABLE_ID_BYTES :]) if table else None
+
+    def find(self, table_id: int, shard_id: int) -> OwnedShard | None:
+        return next((shard for shard in self.shards(table_id) if shard.id == shard_id), None)
+
+    def shards(self, table_id: int | None = None) -> Iterator[OwnedShard]:
+        for table in self.tables.values():
+            if table_id in (None, table.id):
+                yield from table.shards.items
+
+    # Applying log entries.
+
     def count(self, change: Change) -> None:
-        place = change.key[keys.TABLE_ID_BYTES :]
-        shard = self.tables[int.from_bytes(change.key[: keys.TABLE_ID_BYTES])].shards.holding(place)
+        shard = self.holding(change.key)
         assert shard is not None, "the log holds a write to a key that the unit did not own"
+        shard.writes += 1
         shard.bytes += len(change.record) - change.previous_size
         if not change.previous_size:
             shard.records += 1
@@ -88,25 +102,45 @@ class Ownership:
             shard.records -= 1
 
     def create(self, entry: ShardsCreated) -> None:
-        if entry.table not in self.tables and entry.table not in self._dropped:
+        if entry.table not in self.tables and entry.table not in self.dropped:
             shards = [(*shard, 0, 0) for shard in entry.shards]
             saved = SavedTable(entry.table, entry.hashed, entry.timeline, shards)
             self.tables[entry.table] = OwnedTable(saved)
 
-    def drop(self, entry: TableDropped) -> None:
-        self._dropped.add(entry.table)
-        self.closing.discard(entry.table)
-        if self.tables.pop(entry.table, None):
-            self.uncleared.append(entry.table)
+    def drop(self, table_id: int) -> None:
+        self.dropped.add(table_id)
+        if self.tables.pop(table_id, None):
+            self.uncleared.append(keys.table_range(table_id))
 
-    def shards(self) -> Iterator[OwnedShard]:
-        for table in self.tables.values():
-            yield from table.shards.items
+    def split(self, entry: ShardSplit) -> None:
+        plan, whole = entry.plan, self._owned(entry.plan.table, entry.plan.shard)
+        samples = self.sampler.within(plan.table, whole.start, whole.end)
+        traffic = sum(place < plan.at for place, _ in samples) / len(samples) if samples else 0.5
+        left = plan.left, whole.start, plan.at, entry.records, entry.bytes
+        right = plan.right, plan.at, whole.end, whole.records - left[3], whole.bytes - left[4]
+        halves = whole.part(left, traffic), whole.part(right, 1 - traffic)
+        self.tables[plan.table].replace([whole], halves)
 
-    def end_second(self) -> None:
-        for shard in self.shards():
-            shard.heat += (shard.requests - shard.heat) * _HEAT_SMOOTHING
-            shard.requests = 0
+    def merge(self, plan: Merge) -> None:
+        first, following = (self._owned(plan.table, each) for each in (plan.shard, plan.following))
+        self.tables[plan.table].replace([first, following], [first.joined(following, plan.merged)])
+
+    def give_up(self, move: Move) -> None:
+        self.tables[move.table].replace([self._owned(move.table, move.shard)], [])
+
+    def expect(self, move: Move) -> None:
+        """A copy begins only once earlier rows there are gone, which the log does not record."""
+        self.uncleared[:] = [rows for rows in self.uncleared if not keys.overlap(rows, move.rows)]
+        self.create(ShardsCreated(move.table, move.hashed, move.timeline, []))
+
+    def adopt(self, move: Move, records: int, size: int) -> None:
+        shard = OwnedShard((move.shard, move.start, move.end, records, size))
+        self.tables[move.table].replace([], [shard])
+
+    def _owned(self, table_id: int, shard_id: int) -> OwnedShard:
+        shard = self.find(table_id, shard_id)
+        assert shard is not None, "the log changes a shard that the unit did not own"
+        return shard
 
 
 def not_owner() -> NotOwner:

@@ -1,9 +1,10 @@
 """Dividing a checkpoint's rows into transactions."""
 
+from bisect import bisect_left
 from collections import deque
 from typing import NamedTuple
 
-from sherpa.model.keys import table_prefix
+from sherpa.model.keys import KeyRange
 
 _PAGE_BYTES = 4096
 _SORTED_AT_ONCE = 8192
@@ -30,9 +31,8 @@ def in_parts(rows: dict[bytes, bytes], part_bytes: int) -> deque[Part]:
     return parts
 
 
-def without_tables(part: Part, tables: list[int]) -> Part:
-    if not tables:
-        return part
-    prefixes = tuple(map(table_prefix, tables))
-    kept = [key for key in part.keys if not key.startswith(prefixes)]
+def without(part: Part, ranges: list[KeyRange]) -> Part:
+    kept = part.keys
+    for low, high in ranges:
+        kept = kept[: bisect_left(kept, low)] + kept[bisect_left(kept, high) :]
     return Part(kept, part.bytes if kept else 0)

@@ -12,10 +12,13 @@ from xxhash import xxh3_128_digest
 
 from sherpa.model import keys, limits
 from sherpa.model.errors import Conflict, Failure, SherpaError
+from sherpa.model.keys import KeyRange
+from sherpa.model.plans import Move
 from sherpa.storage.calls import Write
 from sherpa.storage.entries import Receipt
 
 _PREFIX = keys.table_prefix(0) + b"r"
+_AFTER_KEY_BYTES = 17
 _GENERATION_NS = limits.IDEMPOTENCY_SECONDS * 10**9
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -50,8 +53,21 @@ class Claim:
         return Receipt(self._key, _encode((self._fingerprint, saved)))
 
 
-def expired_range(now_ns: int) -> tuple[bytes, bytes]:
+def expired_range(now_ns: int) -> KeyRange:
     return _PREFIX, _generation_starts(now_ns // _GENERATION_NS)[1]
+
+
+def storage_key_of(receipt: Receipt) -> bytes:
+    return receipt.key[len(_PREFIX) + 4 : -_AFTER_KEY_BYTES]
+
+
+def ranges_of(move: Move, now_ns: int) -> list[KeyRange]:
+    """Ranges that hold all of a shard's receipts, in order. A few others there do no harm."""
+    low, high = move.rows
+    if not move.hashed and b"\x00" in move.end:  # the receipt of "a" sorts after the key "a\0"
+        high = keys.table_prefix(move.table) + move.end.partition(b"\x00")[0] + b"\x01"
+    starts = sorted(_generation_starts(now_ns // _GENERATION_NS))
+    return [(start + low, start + high) for start in starts]
 
 
 @lru_cache(maxsize=1)

@@ -2,8 +2,9 @@
 
 from bisect import bisect_left, insort
 from itertools import islice
+from operator import itemgetter
 
-from sherpa.model.keys import just_after
+from sherpa.model.keys import KeyRange, just_after
 from sherpa.storage.store import Store, Value
 
 _SORT_FROM = 256  # new keys; with fewer, inserting each is quicker
@@ -65,16 +66,38 @@ class Rows:
         inside = len(values) > count and low <= last < high
         if inside:
             low, high = (last, high) if descending else (low, just_after(last))
+        newer = self._newer(low, high, descending, count + 1)
+        if inside and not newer:
+            return values[:count], last
+        rows, next_key = self._merged(values, newer, (low, high), descending, count)
+        return [value for _, value in rows if value], next_key
+
+    def first_rows(
+        self, low: bytes, high: bytes, descending: bool, count: int
+    ) -> tuple[list[tuple[bytes, Value]], bytes | None]:
+        """As `first_values`, but with keys, and with the deleted rows."""
+        values, _ = self._store.values_from(high if descending else low, descending, count + 1)
+        newer = self._newer(low, high, descending, count + 1)
+        return self._merged(values, newer, (low, high), descending, count)
+
+    def _newer(self, low: bytes, high: bytes, descending: bool, count: int) -> dict[bytes, Value]:
         newer: dict[bytes, Value] = {}
         for overlay in self.frozen, self.active:
             if overlay.rows:
-                newer.update(overlay.first_rows(low, high, descending, count + 1))
-        if inside and not newer:
-            return values[:count], last
-        rows = dict(zip(self._store.keys_in(low, high, descending), values, strict=False)) | newer
-        keys = sorted(rows, reverse=descending)
-        live = filter(None, map(rows.__getitem__, keys[:count]))
-        return list(live), keys[count] if len(keys) > count else None
+                newer.update(overlay.first_rows(low, high, descending, count))
+        return newer
+
+    def _merged(
+        self,
+        stored: list[Value],
+        newer: dict[bytes, Value],
+        within: KeyRange,
+        descending: bool,
+        count: int,
+    ) -> tuple[list[tuple[bytes, Value]], bytes | None]:
+        rows = dict(zip(self._store.keys_in(*within, descending), stored, strict=False)) | newer
+        ordered = sorted(rows.items(), key=itemgetter(0), reverse=descending)
+        return ordered[:count], ordered[count][0] if len(ordered) > count else None
 
     def freeze(self) -> None:
         assert not self.frozen.rows

@@ -23,9 +23,11 @@ def scan(state: State, call: Scan) -> Stretch:
     table = state.ownership.tables.get(call.table)
     if table is None or (shard := table.shards.first_of(span)) is None:
         raise not_owner()
-    shard.requests += 1
     prefix, descending = table.prefix, span.descending
     low, high = max(span.low, shard.start), min(span.high, shard.end)
+    # The request counts where it starts, as near as a place can say.
+    start = high.rstrip(b"\x00\xff") if descending else low
+    state.ownership.serving(call.table, start if shard.start <= start < shard.end else shard.start)
     choosy = selection is not None and (selection.filter or selection.segment)
     found: list[Value] = []
     work, bytes_left = 0, call.max_bytes

@@ -3,80 +3,116 @@
 Commits and recovery both come through `State.apply`.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from random import Random
+
+from msgspec.structs import replace
 
 from sherpa.log.format import Position
 from sherpa.model.stamps import Clock, Region
-from sherpa.storage.entries import Change, Entry, Receipt, ShardsCreated, TableDropped
+from sherpa.storage import entries
+from sherpa.storage.batch import Batch
+from sherpa.storage.entries import Change, Entry
+from sherpa.storage.meters import KeySampler
 from sherpa.storage.ownership import Ownership
 from sherpa.storage.rows import Rows
 from sherpa.storage.store import Mark, Store
-
-_ROW_OVERHEAD_BYTES = 400
-
-
-class Batch:
-    """Entries that commit together, and the rows that they write.
-
-    `weight` bounds both the memory of the rows and the entries' size in the log. An overwrite
-    counts too, which bounds the time that replay takes.
-    """
-
-    __slots__ = ("drops_table", "entries", "rows", "weight")
-
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self.entries: list[Entry] = []
-        self.rows: dict[bytes, bytes] = {}
-        self.weight = 0
-        self.drops_table = False
-        for entry in entries:
-            self.add(entry)
-
-    def add(self, entry: Entry) -> None:
-        self.entries.append(entry)
-        if type(entry) is Change:
-            mutation = entry.mutation
-            self.rows[entry.key] = entry.record
-            self.weight += _ROW_OVERHEAD_BYTES + len(entry.key) + len(entry.record)
-            self.weight += len(entry.old_values) + len(mutation.fields) + len(mutation.increment)
-            if mutation.remove:
-                self.weight += sum(map(len, mutation.remove))
-            if entry.receipt is not None:
-                self._add_receipt(entry.receipt)
-        elif type(entry) is Receipt:
-            self._add_receipt(entry)
-        else:
-            self.weight += _ROW_OVERHEAD_BYTES
-            self.drops_table |= type(entry) is TableDropped
-
-    def _add_receipt(self, receipt: Receipt) -> None:
-        self.rows[receipt.key] = receipt.value
-        self.weight += _ROW_OVERHEAD_BYTES + len(receipt.key) + len(receipt.value)
+from sherpa.storage.transfers import Incoming, Outgoing, Progress
 
 
 class State:
-    def __init__(self, store: Store, mark: Mark, region: Region, wall_ns: Callable[[], int]):
+    def __init__(
+        self, store: Store, mark: Mark, region: Region, wall_ns: Callable[[], int], random: Random
+    ) -> None:
         self.log_id = mark.log_id
         self.position = mark.position
         self.clock = Clock(wall_ns, region, mark.clock_ns)
-        self.ownership = Ownership(mark.ownership)
+        self.ownership = Ownership(mark.ownership, KeySampler(random))
+        self.transfers = mark.transfers
+        self.cursors = mark.cursors  # where each named reader of the log has come to
+        self.cursors_version = mark.cursors_version
+        self.last_event = mark.last_event  # the end of what those readers need
         self.rows = Rows(store)
 
     def apply(self, batch: Batch, position: Position) -> None:
+        self.position = position
         latest = None
         for entry in batch.entries:
-            if isinstance(entry, Change):
+            if type(entry) is Change:
                 self.ownership.count(entry)
                 latest = entry.sequence
-            elif isinstance(entry, ShardsCreated):
-                self.ownership.create(entry)
-            elif isinstance(entry, TableDropped):
-                self.ownership.drop(entry)
+            else:
+                self._apply_other(entry)
         if latest is not None:
             self.clock.observe(latest)
+            self.last_event = position
         self.rows.active.rows.update(batch.rows)
         self.rows.active.weight += batch.weight
-        self.position = position
 
     def mark(self) -> Mark:
-        return Mark(self.log_id, self.position, self.clock.last_ns, self.ownership.saved())
+        return Mark(
+            log_id=self.log_id,
+            position=self.position,
+            clock_ns=self.clock.last_ns,
+            ownership=self.ownership.saved(),
+            transfers=self.transfers.saved(),
+            cursors=dict(self.cursors),
+            cursors_version=self.cursors_version,
+            last_event=self.last_event,
+        )
+
+    def oldest_needed_offset(self, most_bytes: int) -> int:
+        """Named cursors hold the log, but no more than `most_bytes` of it. Moves hold all of it."""
+        end = self.position.offset
+        held = [max(cursor.offset, end - most_bytes) for cursor in self.cursors.values()]
+        held += [t.since.offset for t in self.transfers.active.values() if isinstance(t, Outgoing)]
+        return min(held, default=end)
+
+    def _apply_other(self, entry: Entry) -> None:
+        ownership, active = self.ownership, self.transfers.active
+        match entry:
+            case entries.ShardsCreated():
+                ownership.create(entry)
+            case entries.TableDropped(table):
+                ownership.drop(table)
+                for number in [n for n, each in active.items() if each.move.table == table]:
+                    self.transfers.end(number)
+            case entries.ShardSplit():
+                ownership.split(entry)
+            case entries.ShardsMerged(plan):
+                ownership.merge(plan)
+            case entries.CursorsListed(version, names) if version > self.cursors_version:
+                self.cursors = {name: self.cursors.get(name, self.position) for name in names}
+                self.cursors_version = version
+            case entries.CursorSaved(name, position) if name in self.cursors:
+                self.cursors[name] = max(position, self.cursors[name])
+            case _:
+                self._apply_move_step(entry)
+
+    def _apply_move_step(self, entry: Entry) -> None:
+        ownership, transfers, active = self.ownership, self.transfers, self.transfers.active
+        match entry:
+            case entries.SendingBegan(move, floor):
+                transfers.raise_floor(floor)
+                active[move.number] = Outgoing(move, self.position)
+            case entries.ReceivingBegan(move, floor, since):
+                transfers.raise_floor(floor)
+                active[move.number] = Incoming(move, Progress(b"", since))
+                ownership.expect(move)
+            case entries.Copied(number, _, progress):
+                active[number] = Incoming(active[number].move, progress)
+            case entries.HandedOut(number):
+                outgoing = active[number]
+                assert isinstance(outgoing, Outgoing)
+                active[number] = replace(outgoing, handed_out=True)
+                ownership.give_up(outgoing.move)
+                self.last_event = self.position
+            case entries.HandedIn(number, _, _, clock_ns):
+                incoming = transfers.end(number)
+                assert isinstance(incoming, Incoming)
+                ownership.adopt(incoming.move, incoming.progress.records, incoming.progress.bytes)
+                self.clock.observe_ns(clock_ns)
+            case entries.MoveEnded(number):
+                ended = transfers.end(number)
+                if ended and (isinstance(ended, Incoming) or ended.handed_out):
+                    ownership.uncleared.append(ended.move.rows)

@@ -13,11 +13,13 @@ from typing import Any
 import lmdb
 import msgspec
 
-from sherpa.log.format import Position
+from sherpa.log.format import START, Position
 from sherpa.model import keys
+from sherpa.model.keys import KeyRange
 from sherpa.runtime.environments import disk_full, open_environment, writing
 from sherpa.storage.ownership import SavedOwnership
 from sherpa.storage.parts import Part
+from sherpa.storage.transfers import Transfers
 
 FORMAT_VERSION = 1
 _MARK_KEY = keys.table_prefix(0) + b"checkpoint"
@@ -25,7 +27,6 @@ _BOOKKEEPING_PAGES = 64  # that any transaction may add to the file
 _CLEARED_PER_CHECKPOINT = 50_000
 
 Value = bytes | memoryview
-KeyRange = tuple[bytes, bytes]
 
 
 class Mark(msgspec.Struct, array_like=True):
@@ -33,8 +34,12 @@ class Mark(msgspec.Struct, array_like=True):
 
     log_id: int
     position: Position
-    clock_ns: int
-    ownership: SavedOwnership
+    clock_ns: int = 0
+    ownership: SavedOwnership = msgspec.field(default_factory=SavedOwnership)
+    transfers: Transfers = msgspec.field(default_factory=Transfers)
+    cursors: dict[str, Position] = {}
+    cursors_version: int = 0
+    last_event: Position = START
 
 
 class Store:
@@ -92,6 +97,11 @@ class Store:
         self._grew = False
         with writing(self._env) as txn:
             return _clear(txn.cursor(), ranges)
+
+    def space(self) -> tuple[int, int]:
+        """How many bytes are free for rows, and how many the disk has."""
+        disk = disk_usage(self._env.path())
+        return disk.free + self._reusable_bytes(), disk.total
 
     def refresh(self) -> None:
         """Lets reads see what has been written."""

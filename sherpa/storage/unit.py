@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from random import Random
-from typing import Any, NoReturn
+from typing import Any
 
 import msgspec
 
@@ -11,16 +11,20 @@ from sherpa.log.format import START, Position
 from sherpa.log.log import Log, create_log, log_id_in
 from sherpa.model.errors import CannotStart
 from sherpa.model.stamps import Region
-from sherpa.model.tables import Table
-from sherpa.rpc.calls import Call
+from sherpa.rpc.calls import Call, Connect
 from sherpa.runtime.answers import Respond, as_answer, respond_with
 from sherpa.runtime.disk import Folder
 from sherpa.runtime.workers import Offload
 from sherpa.storage import calls, reads, scans
-from sherpa.storage.entries import ShardsCreated, TableDropped, decode_entries
-from sherpa.storage.ownership import SavedOwnership
+from sherpa.storage.batch import Batch
+from sherpa.storage.entries import CursorSaved, CursorsListed, decode_entries
+from sherpa.storage.log_reading import cursor_position, read_log
+from sherpa.storage.receiving import Receiver
+from sherpa.storage.reports import Reporter
+from sherpa.storage.reshaping import Reshaper
+from sherpa.storage.sending import Sender
 from sherpa.storage.sizes import Sizes
-from sherpa.storage.state import Batch, State
+from sherpa.storage.state import State
 from sherpa.storage.store import Mark, Store
 from sherpa.storage.writer import Writer
 
@@ -33,6 +37,7 @@ class Machine(msgspec.Struct, frozen=True):
     wall_ns: Callable[[], int]
     random: Random
     pid: int
+    connect: Connect
     commits: Offload
     chores: Offload
     checkpoints: Offload
@@ -42,31 +47,34 @@ class Unit:
     def __init__(self, name: str, region: Region, machine: Machine, sizes: Sizes) -> None:
         """Recovers the unit's data, or creates it. Blocks."""
         self.name = name
-        self._machine = machine
-        self.state = State(machine.store, _last_mark(machine, sizes), region, machine.wall_ns)
+        self._store = store = machine.store
+        mark = _last_mark(machine, sizes)
+        self.state = state = State(store, mark, region, machine.wall_ns, machine.random)
         self._log = Log(
             machine.log_folder,
-            self.state.position,
+            state.position,
             self._replay,
             commits=machine.commits,
             chores=machine.chores,
             segment_bytes=sizes.segment_bytes,
             floor_bytes=sizes.log_floor_bytes,
         )
-        self.writer = Writer(
-            self.state, machine.store, self._log, region, sizes, machine.checkpoints
-        )
+        self.writer = writer = Writer(state, store, self._log, region, sizes, machine.checkpoints)
+        self._reshaper = Reshaper(name, state, writer)
+        self._sender = Sender(state, writer)
+        self._receiver = Receiver(state, writer, machine.connect, sizes.copy_bytes_a_second)
+        self._reporter = Reporter(state, store, writer, machine.pid)
 
     async def run(self) -> None:
         """Ends only by failing, and then the process must end too."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.writer.committer.run())
             tasks.create_task(self.writer.checkpointer.run())
-            tasks.create_task(self._measure_heat())
+            tasks.create_task(self._reporter.run())
 
     def close(self) -> None:
         self._log.close()
-        self._machine.store.close()
+        self._store.close()
 
     def send(self, call: Call[Any], respond: Respond[Any]) -> None:
         """A unit is its own `Link`, so a router calls the local one as it does any other."""
@@ -90,45 +98,42 @@ class Unit:
         match call:
             case calls.WriteMany(writes):
                 return await self.writer.write_many(writes)
+            case calls.Report():
+                return self._reporter.report(call)
             case calls.CreateShards(table):
-                await self._create_shards(table)
+                await self._reshaper.create(table)
             case calls.DropShards(table_id):
-                await self._drop_shards(table_id)
-            case calls.Report(table_id):
-                return self._report(table_id)
+                await self._reshaper.drop(table_id)
+            case calls.FindMiddle(table_id, shard_id):
+                return await self._reshaper.middle(table_id, shard_id)
+            case calls.SplitShard(split):
+                await self._reshaper.split(split)
+            case calls.MergeShards(merge):
+                await self._reshaper.merge(merge)
+            case calls.BeginSending(move, floor):
+                return await self._sender.begin(move, floor)
+            case calls.CopyRows(number, start):
+                return self._sender.rows(number, start)
+            case calls.Receive():
+                return await self._receiver.receive(call)
+            case calls.HandOut(number):
+                return await self._sender.hand_out(number)
+            case calls.AbortMove(number):
+                return await self._sender.abort(number)
+            case calls.EndMove(number):
+                await self._sender.end(number)
+            case calls.ReadLog():
+                return await read_log(self.state, self._log, self.writer.committer, call)
+            case calls.KeepCursors(version, names) if version > self.state.cursors_version:
+                await self.writer.commit(CursorsListed(version, names))
+            case calls.FindCursor(name):
+                return cursor_position(self.state, name)
+            case calls.SaveCursor(name, position):
+                await self.writer.commit(CursorSaved(name, position))
         return None
-
-    async def _create_shards(self, table: Table) -> None:
-        mine = [(s.id, s.start, s.end) for s in table.shards if s.unit == self.name]
-        hashed = table.definition.kind == "hash"
-        timeline = table.definition.consistency == "timeline"
-        await self.writer.commit(ShardsCreated(table.id, hashed, timeline, mine))
-
-    async def _drop_shards(self, table_id: int) -> None:
-        self.state.ownership.closing.add(table_id)
-        await self.writer.commit(TableDropped(table_id))
-        self.writer.checkpointer.due.set()
-
-    def _report(self, table_id: int | None) -> calls.UnitReport:
-        ownership, writer = self.state.ownership, self.writer
-        table = ownership.tables.get(table_id or 0)
-        return calls.UnitReport(
-            pid=self._machine.pid,
-            heat=sum(shard.heat for shard in ownership.shards()),
-            disk_full=writer.committer.disk_full or writer.checkpointer.disk_full,
-            shards={
-                shard.id: calls.ShardReport(shard.records, shard.bytes, shard.heat)
-                for shard in (table.shards.items if table else ())
-            },
-        )
 
     def _replay(self, payload: bytes, position: Position) -> None:
         self.state.apply(Batch(decode_entries(payload)), position)
-
-    async def _measure_heat(self) -> NoReturn:
-        while True:
-            await asyncio.sleep(1)
-            self.state.ownership.end_second()
 
 
 def _last_mark(machine: Machine, sizes: Sizes) -> Mark:
@@ -143,4 +148,4 @@ def _last_mark(machine: Machine, sizes: Sizes) -> Mark:
     if log_id is None:
         log_id = machine.random.getrandbits(64)
         create_log(machine.log_folder, log_id, sizes.segment_bytes)
-    return Mark(log_id, START, 0, SavedOwnership())
+    return Mark(log_id, START)

@@ -1,12 +1,14 @@
 """Taking writes in: admission, so that memory stays bounded, then decision and commit."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
 from sherpa.log.log import Log
 from sherpa.model import limits
-from sherpa.model.errors import NotOwner, SherpaError
+from sherpa.model.errors import DiskFull, NotOwner, SherpaError
+from sherpa.model.keys import table_prefix
 from sherpa.model.stamps import Region
 from sherpa.runtime.answers import Respond, answer_to, now
 from sherpa.runtime.environments import disk_full
@@ -16,6 +18,7 @@ from sherpa.storage.calls import Results, Write
 from sherpa.storage.checkpointer import Checkpointer
 from sherpa.storage.committer import Committer
 from sherpa.storage.entries import Entry
+from sherpa.storage.shards import OwnedShard
 from sherpa.storage.sizes import Sizes
 from sherpa.storage.state import State
 from sherpa.storage.store import Store
@@ -32,6 +35,8 @@ class Writer:
     ) -> None:
         self._state = state
         self._sizes = sizes
+        # Held from checking who owns a shard until the entry that changes that has committed.
+        self.reshaping = asyncio.Lock()
         self._admission = Admission(self._has_room)
         self.committer = Committer(log, state, self._on_progress)
         self.checkpointer = Checkpointer(state, store, log, offload, sizes, self._on_progress)
@@ -42,7 +47,8 @@ class Writer:
         if not self._admission.line and self._has_room():
             self.committer.after_commit(self._submit(write), respond)
         else:
-            self._in_turn(partial(self._submit, write), now() + limits.WRITE_WAIT_SECONDS, respond)
+            deadline = now() + limits.WRITE_WAIT_SECONDS
+            self._in_turn(partial(self._submit, write), [write], deadline, respond)
 
     async def write_many(self, writes: list[Write]) -> Results:
         deadline = now() + limits.WRITE_WAIT_SECONDS
@@ -51,22 +57,51 @@ class Writer:
             next_slice = writes[len(results) : len(results) + _SLICE_WRITES]
             submit = partial(self._submit_while_room, next_slice)
             try:
-                results += await answer_to(partial(self._in_turn, submit, deadline))
+                results += await answer_to(partial(self._in_turn, submit, next_slice, deadline))
             except SherpaError as error:
                 results += [error.to_json()] * (len(writes) - len(results))
         # After a refusal the rest go back too, or a later write to its key could overtake it.
         return results + [None] * (len(writes) - len(results))
 
-    async def commit(self, entry: Entry) -> None:
-        self.committer.submit(entry)
-        await answer_to(partial(self.committer.after_commit, None))
+    async def commit(self, *entries: Entry, closing: Sequence[OwnedShard] = ()) -> None:
+        """No write to the `closing` shards follows the entries."""
+        for shard in closing:
+            shard.closed = True
+        for entry in entries:
+            self.committer.submit(entry)
+        try:
+            await answer_to(partial(self.committer.after_commit, None))
+        except DiskFull:
+            for shard in closing:
+                shard.closed = False
+            raise
+
+    async def room(self) -> None:
+        def wait(respond: Respond[None]) -> None:
+            self._join(partial(respond, None), respond, now() + limits.WRITE_WAIT_SECONDS)
+
+        await answer_to(wait)
 
     def _in_turn(
-        self, submit: Callable[[], T | SherpaError], deadline: float, respond: Respond[T]
+        self,
+        submit: Callable[[], T | SherpaError],
+        writes: list[Write],
+        deadline: float,
+        respond: Respond[T],
     ) -> None:
-        self._admission.join(
-            lambda: self.committer.after_commit(submit(), respond), respond, deadline
-        )
+        def refuse(error: SherpaError) -> None:
+            for write in () if isinstance(error, NotOwner) else writes:
+                if shard := self._state.ownership.holding(table_prefix(write.table) + write.place):
+                    shard.requests += 1
+                    shard.errors += 1
+            respond(error)
+
+        self._join(lambda: self.committer.after_commit(submit(), respond), refuse, deadline)
+
+    def _join(
+        self, go: Callable[[], None], refuse: Callable[[SherpaError], None], deadline: float
+    ) -> None:
+        self._admission.join(go, refuse, deadline)
         self._on_progress()
 
     def _submit(self, write: Write) -> Outcome:

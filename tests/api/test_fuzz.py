@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import astuple
 
 from sherpa.api import bodies, parameters
-from sherpa.api.admin import definition_in
+from sherpa.api.admin.tables import definition_in
 from sherpa.api.reader import RequestReader
 from sherpa.model import records
 from sherpa.model.errors import SherpaError

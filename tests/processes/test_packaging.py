@@ -44,8 +44,9 @@ def test_it_installs_and_runs(tmp_path, source):
     pinned = ["--constraint", ROOT / "constraints.txt"]
     subprocess.run([*pip, *pinned, source(tmp_path)], check=True, cwd=tmp_path)
 
-    with Cluster(tmp_path, command=[programs / "sherpa"]) as cluster:
+    with Cluster(tmp_path, command=[programs / "sherpa"], yak=True) as cluster:
         imported = cluster.cli("import", "people", "-", "--key=id", stdin="id,age\nann,30\n")
         assert imported.returncode == 0, imported.stderr
+        assert cluster.cli("yak", "plan").stdout == "Nothing needs doing.\n"
         python = [programs / "python", "-c", PROGRAM, cluster.url]
         assert subprocess.check_output(python, cwd=tmp_path) == b"{'id': 'ann', 'age': 30}\n"

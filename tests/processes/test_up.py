@@ -27,10 +27,14 @@ def refusal(cluster, *options):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_it_announces_itself_stops_everything_and_reopens_as_it_was(tmp_path, how):
-    with Cluster(tmp_path, "--units=3") as cluster:
+    with Cluster(tmp_path, "--units=3", yak=True) as cluster:
         announced = json.loads((cluster.folder / "cluster.json").read_text())
         assert announced["regions"] == {"local": {"url": cluster.url}}
-        assert [each["role"] for each in announced["processes"]] == ["controller", *["unit"] * 3]
+        assert [each["role"] for each in announced["processes"]] == [
+            "controller",
+            *["unit"] * 3,
+            "yak",
+        ]
         fill(cluster)
         pids = cluster.pids().values()
         assert cluster.stop(how) == 0
@@ -64,23 +68,33 @@ def test_units_can_be_added_but_not_taken_away(own_cluster):
 
 
 @pytest.mark.parametrize(
-    ("part", "message"),
-    [
-        ("units/local-2", "was emptied or replaced"),
-        ("units/local-2/log", "is missing"),
-        ("controller", "the controller does not know"),
-        ("sherpa.json", "is missing"),
-    ],
+    "part", ["units/local-2", "units/local-2/log", "controller", "sherpa.json"]
 )
-def test_a_missing_part_is_refused_until_it_is_put_back(own_cluster, tmp_path, part, message):
+def test_a_missing_part_is_refused_until_it_is_put_back(own_cluster, tmp_path, part):
     fill(own_cluster)
     own_cluster.stop()
     path = own_cluster.folder / part
     path.rename(tmp_path / "aside")
-    assert message in refusal(own_cluster)
-    shutil.rmtree(path, ignore_errors=True)
+    assert "is missing" in refusal(own_cluster)
+    assert not path.exists()
     (tmp_path / "aside").rename(path)
     assert records(own_cluster.start()) == 50
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [("units/local-2", "was emptied or replaced"), ("controller", "replaced by an older one")],
+)
+def test_a_part_from_another_cluster_is_refused(own_cluster, tmp_path_factory, part, message):
+    fill(own_cluster)
+    own_cluster.stop()
+    with Cluster(
+        tmp_path_factory.mktemp("other"), "--units=1" if part == "controller" else "--units=2"
+    ) as other:
+        pass
+    shutil.rmtree(own_cluster.folder / part)
+    (other.folder / part).rename(own_cluster.folder / part)
+    assert message in refusal(own_cluster)
 
 
 def test_the_data_is_private_to_its_user(cluster):

@@ -52,7 +52,7 @@ class Rig:
         store = Store(self.folder)
         try:
             threads = [self._offload] * 3
-            machine = Machine(self.disk, store, lambda: self.wall_ns, Random(1), 1, *threads)
+            machine = Machine(self.disk, store, lambda: self.wall_ns, Random(1), 1, None, *threads)
             self.unit = Unit("unit", Region(1, "local"), machine, self.sizes)
             earlier = asyncio.all_tasks()
             try:

@@ -4,18 +4,24 @@ from pathlib import Path
 
 import lmdb
 import msgspec
+from msgspec.structs import replace
 
-from sherpa.control.calls import Member
+from sherpa.control.calls import Member, Operation
 from sherpa.control.catalog import Catalog, Listing
 from sherpa.control.embedded import EmbeddedState
+from sherpa.log.format import Position
 from sherpa.model import keys
 from sherpa.model.mutations import Condition
+from sherpa.model.plans import Merge, Move, Split
 from sherpa.rpc.calls import Address
+from sherpa.storage import entries
 from sherpa.storage.calls import DropShards
 from sherpa.storage.sizes import Sizes
+from sherpa.storage.transfers import Incoming, Outgoing, Progress, Transfers
 from tests.storage.rig import TABLE, Rig, deleting, setting
 
 HERE = Path(__file__).with_name("format-1")
+MOVE = Move(1, 2, 5, b"a", b"m", "from", "to", False, True)
 
 
 def rows_in(folder):
@@ -44,13 +50,37 @@ async def test_a_unit_s_log_and_rows(tmp_path):
     assert rows_in(tmp_path) == (HERE / "rows.txt").read_text()
 
 
+def test_the_entries_of_splits_merges_moves_and_cursors():
+    at = Position(1, 2)
+    progress = Progress(b"next", at, 3, 4)
+    samples = [
+        entries.ShardSplit(Split(1, 2, b"m", 3, 4, True), 5, 6),
+        entries.ShardsMerged(Merge(1, 2, 3, 4)),
+        entries.SendingBegan(MOVE, 4),
+        entries.ReceivingBegan(MOVE, 4, at),
+        entries.Copied(5, {b"key": b"row"}, progress),
+        entries.HandedOut(5, 6),
+        entries.HandedIn(5, "from", at, 6),
+        entries.MoveEnded(5),
+        entries.CursorsListed(1, ["name"]),
+        entries.CursorSaved("name", at),
+        Transfers({5: Outgoing(MOVE, at, True), 6: Incoming(MOVE, progress)}, 4, [7]),
+    ]
+    encoded = "".join(f"{msgspec.msgpack.encode(sample)!r}\n" for sample in samples)
+    assert encoded == (HERE / "entries.txt").read_text()
+
+
 async def test_the_catalog(tmp_path):
     async def here(job):
         return job()
 
     member = Member(Address("unit", "127.0.0.1", 1), "http://127.0.0.1:2", log_id=3)
     state = EmbeddedState(tmp_path, here)
-    await state.save(Catalog("abc", 4, 1, 1, {"unit": member}, {"t": Listing(TABLE, "ready")}))
+    catalog = Catalog(
+        "abc", 4, 1, 1, 5, {"unit": "active"}, {"unit": member}, {"old": Position(1, 2)}
+    )
+    tables, operations = {"t": Listing(TABLE, "ready")}, {5: Operation(5, "token", "t", MOVE)}
+    await state.save(replace(catalog, tables=tables, operations=operations, outcomes={"a": None}))
     state.close()
     assert rows_in(tmp_path) == (HERE / "catalog.txt").read_text()
 
@@ -61,4 +91,4 @@ def test_a_hash_table_s_places():
 
 def test_the_cluster_s_settings(cluster):
     settings = msgspec.json.decode((cluster.folder / "sherpa.json").read_bytes())
-    assert settings == {"format": 1, "units": 2, "secret": settings["secret"]}
+    assert settings == {"format": 1, "secret": settings["secret"]}

@@ -29,7 +29,7 @@ async def started(rig, *calls):
 
 
 def stored_keys(rig):
-    return list(rig.unit._machine.store.keys_in(b"\x00", b"\xff", descending=False))
+    return list(rig.unit._store.keys_in(b"\x00", b"\xff", descending=False))
 
 
 async def test_nothing_shows_a_write_before_it_is_on_disk(rig):

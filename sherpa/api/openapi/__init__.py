@@ -9,6 +9,7 @@ from sherpa.api.openapi.schemas import Schema, content, reference
 from sherpa.api.parameters import ACCEPTED
 
 _ANY_CALL = (400, 403, 408, 413, 429, 500, 503)
+_OPTIONAL_BODIES = ("TableBody", "SplitBody", "YakReport")
 _ON_TABLE = (404,)
 _WRITING = (*_ON_TABLE, 409, 504, 507)
 
@@ -32,7 +33,10 @@ def _operation(
         "responses": {"200": {"description": "Done.", **content(reference(reply))}, **refusals},
     }
     if body:
-        operation["requestBody"] = {"required": body != "TableBody", **content(reference(body))}
+        operation["requestBody"] = {
+            "required": body not in _OPTIONAL_BODIES,
+            **content(reference(body)),
+        }
     return operation
 
 
@@ -79,6 +83,34 @@ def _paths() -> dict[str, Schema]:
         },
         "/V1/tables/{table}/routes": {
             "get": call("listRoutes", "Find the unit that owns each key", "RouteList", _ON_TABLE)
+        },
+        "/V1/tables/{table}/heat": {
+            "get": call("tableHistory", "Show a minute's traffic", "TableHistory", _ON_TABLE)
+        },
+        **{
+            f"/V1/tables/{{table}}/shards/{{id}}/{how}": {
+                "post": call(how, f"{how.title()} a shard", "ShardList", _WRITING, body=body)
+            }
+            for how, body in [("split", "SplitBody"), ("merge", None), ("move", "MoveBody")]
+        },
+        "/V1/units": {"post": call("addUnit", "Start another unit", "UnitStatus", (504, 507))},
+        "/V1/units/{unit}": {
+            "delete": call("removeUnit", "Drain and remove a unit", "Removed", _WRITING)
+        },
+        "/V1/units/{unit}/drain": {
+            "post": call("drainUnit", "Move every shard off a unit", "UnitStatus", _WRITING)
+        },
+        "/V1/units/{unit}/undrain": {
+            "post": call("undrainUnit", "Let a unit take shards again", "UnitStatus", _WRITING)
+        },
+        "/V1/heat": {"get": call("heat", "Show how busy each unit and shard is", "ClusterHeat")},
+        "/V1/yak": {"get": call("yak", "Show the balancer's decisions", "YakStatus")},
+        "/V1/yak/pause": {"post": call("pauseYak", "Pause the balancer", "YakStatus", (507,))},
+        "/V1/yak/resume": {"post": call("resumeYak", "Resume the balancer", "YakStatus", (507,))},
+        "/V1/yak/report": {
+            "post": call(
+                "reportYak", "Record a balancer's decisions", "YakStatus", body="YakReport"
+            )
         },
         "/V1/status": {"get": call("status", "Show which processes are up", "Status")},
         "/healthz": {"get": call("health", "Check that this process serves", "Health")},

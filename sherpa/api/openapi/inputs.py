@@ -26,6 +26,8 @@ def _parameter(name: str, schema: Schema, description: str, where: str = "query"
 PATH_PARTS = [
     _parameter("table", TEXT | {"pattern": f"^{NAME_PATTERN}$"}, "The table's name.", "path"),
     _parameter("key", _KEY, f"Any text, up to {limits.KEY_BYTES:,} bytes of UTF-8.", "path"),
+    _parameter("id", {"type": "integer", "minimum": 0}, "A shard's id.", "path"),
+    _parameter("unit", TEXT | {"minLength": 1}, "A unit's id.", "path"),
 ]
 HEADER_KEY = _parameter(
     "Idempotency-Key",
@@ -75,6 +77,8 @@ BODIES = {
         {"keys": array(_KEY, maxItems=limits.BATCH_RECORDS), "fields": array(TEXT)}, "keys"
     ),
     "WritesBody": members({"writes": array(_WRITE, maxItems=limits.BATCH_RECORDS)}, "writes"),
+    "SplitBody": members({"at": nullable(_KEY), "pinned": FLAG | {"default": True}}),
+    "MoveBody": members({"to": TEXT}, "to"),
     "TableBody": members(
         {
             "kind": TEXT | {"enum": get_args(Kind), "default": "hash"},

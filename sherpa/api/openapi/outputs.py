@@ -20,6 +20,8 @@ from sherpa.model.errors import BY_CODE, ErrorBody, NotOwner, SherpaError
 _TYPES = [
     *(replies.Record, replies.Saved, replies.Deleted, replies.TableList, replies.Dropped),
     *(replies.ShardList, replies.RouteList, replies.Status, ErrorBody),
+    *(replies.Removed, replies.ClusterHeat, replies.TableHistory),
+    *(replies.YakStatus, replies.YakReport),
 ]
 _RESULT = {"anyOf": [reference(name) for name in ("Saved", "Deleted", "ErrorBody")]}
 

@@ -1,0 +1,84 @@
+"""The calls on the cluster as a whole: its units, their heat, and YAK."""
+
+import asyncio
+from contextlib import suppress
+
+import msgspec
+from starlette.requests import Request
+
+from sherpa.api.admin import views
+from sherpa.api.admin.context import Context, small_body
+from sherpa.api.bodies import Body, Shape
+from sherpa.api.openapi import specification
+from sherpa.control.calls import AddUnit, SetUnitState, TellYak
+from sherpa.model import limits, replies
+from sherpa.model.errors import OutcomeUnknown, SherpaError
+from sherpa.model.tables import UnitState
+from sherpa.router.router import persistently
+from sherpa.runtime.answers import now
+from sherpa.storage.calls import Report
+
+
+class _YakBody(Body):
+    decisions: list[replies.Decision] = msgspec.field(default_factory=list)
+    settings: dict[str, float] = msgspec.field(default_factory=dict)
+
+
+_YAK_REPORT, _NOTHING = Shape(_YakBody), Shape(Body)
+
+
+async def status(context: Context, _: Request) -> replies.Status:
+    controller_up = False
+    with suppress(SherpaError):
+        await context.directory.refresh()
+        controller_up = True
+    units = views.units(context.directory.map, await context.reports(Report()))
+    return replies.Status(context.region, replies.Health(controller_up), units)
+
+
+async def heat(context: Context, _: Request) -> replies.ClusterHeat:
+    await persistently(context.directory.refresh)
+    return views.heat(context.directory.map, await context.reports(Report(samples=True)))
+
+
+async def add_unit(context: Context, request: Request) -> replies.UnitStatus:
+    small_body(_NOTHING, await request.body())
+    name = await context.control(AddUnit())
+    deadline = now() + limits.ADMIN_SECONDS
+    while not (unit := await _status_of(context, name)) or not unit.up:
+        if now() > deadline or context.stopping:
+            raise OutcomeUnknown(f"{name} was added, and has not started. See the cluster's log.")
+        await asyncio.sleep(0.05)
+    return unit
+
+
+async def set_unit_state(
+    state: UnitState, context: Context, request: Request
+) -> replies.UnitStatus | replies.Removed:
+    small_body(_NOTHING, await request.body())
+    name = request.path_params["unit"]
+    await context.see_through(f"Draining {name}", lambda first: SetUnitState(name, state, first))
+    return await _status_of(context, name) or replies.Removed(name)
+
+
+async def _status_of(context: Context, name: str) -> replies.UnitStatus | None:
+    await context.directory.refresh_if_possible()
+    units = views.units(context.directory.map, await context.reports(Report()))
+    return next((unit for unit in units if unit.id == name), None)
+
+
+async def yak(paused: bool | None, context: Context, _: Request) -> replies.YakStatus:
+    return await context.control(TellYak(paused))
+
+
+async def yak_report(context: Context, request: Request) -> replies.YakStatus:
+    told = small_body(_YAK_REPORT, await request.body())
+    return await context.control(TellYak(report=replies.YakReport(told.decisions, told.settings)))
+
+
+async def health(_: Context, __: Request) -> replies.Health:
+    return replies.Health(up=True)
+
+
+async def openapi(_: Context, __: Request) -> object:
+    return specification()

@@ -1,0 +1,83 @@
+"""What each process of a cluster on one machine is told when it starts."""
+
+import socket
+from typing import NamedTuple
+
+import msgspec
+
+from sherpa.cli.data_folder import DataFolder
+from sherpa.cli.supervisor import Program
+from sherpa.model.limits import MIB
+from sherpa.model.stamps import Region
+from sherpa.roles.config import Config, ControllerConfig, RouterConfig, UnitConfig
+from sherpa.rpc.calls import Address
+
+HOST = "127.0.0.1"
+REGION = Region(1, "local")
+
+
+class Options(NamedTuple):
+    units: int | None
+    routers: int
+    write_buffer: int
+    move_rate: int
+    yak: bool
+
+
+class Programs:
+    def __init__(self, folder: DataFolder, front: socket.socket, options: Options) -> None:
+        self.url = f"http://{HOST}:{front.getsockname()[1]}"
+        self._folder = folder
+        self._front = front
+        self._options = options
+        self._held: list[socket.socket] = []
+        self.controller_address = self._address(f"{REGION.name}-controller")
+
+    def controller(self) -> Program:
+        name, folder = self.controller_address.name, str(self._folder.controller)
+        return _program(ControllerConfig(name, *self._common(), folder))
+
+    def unit(self, name: str) -> Program:
+        front = None if self._options.routers else self._front.fileno()
+        config = UnitConfig(
+            name,
+            *self._common(),
+            folder=str(self._folder.unit(name)),
+            address=self._address(name),
+            http_port=self._reserve_port(),
+            buffer_bytes=self._options.write_buffer * MIB,
+            copy_bytes_a_second=self._options.move_rate * MIB,
+            front_descriptor=front,
+        )
+        return _program(config, front)
+
+    def routers(self) -> list[Program]:
+        names = (f"{REGION.name}-router-{n}" for n in range(1, self._options.routers + 1))
+        front = self._front.fileno()
+        return [_program(RouterConfig(name, *self._common(), front), front) for name in names]
+
+    def yak(self) -> Program:
+        arguments = ["yak_balancer", "run", f"--url={self.url}", "--supervised"]
+        if self._folder.yak_settings.exists():
+            arguments.append(f"--settings={self._folder.yak_settings}")
+        return Program("yak", f"{REGION.name}-yak", arguments)
+
+    def _common(self) -> tuple[Region, bytes, Address]:
+        return REGION, self._folder.secret, self.controller_address
+
+    def _address(self, name: str) -> Address:
+        return Address(name, HOST, self._reserve_port())
+
+    def _reserve_port(self) -> int:
+        """A free port, held but not listened on. A child's address then outlasts its restarts, and
+        while it is down its callers are refused at once."""
+        holder = socket.socket()
+        holder.bind((HOST, 0))
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        self._held.append(holder)
+        return int(holder.getsockname()[1])
+
+
+def _program(config: Config, front: int | None = None) -> Program:
+    role, line = str(config.__struct_config__.tag), msgspec.json.encode(config) + b"\n"
+    return Program(role, config.name, ["sherpa.roles"], line, () if front is None else (front,))

@@ -1,0 +1,56 @@
+"""The catalog as it stands, the one way to change it, and the way to its units."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from sherpa.control.catalog import Catalog
+from sherpa.model.errors import SherpaError, Unavailable
+from sherpa.rpc.calls import Call, Connect, R, ask
+from sherpa.rpc.links import Links
+from sherpa.storage.calls import Report
+
+
+class Registry:
+    def __init__(
+        self, catalog: Catalog, save: Callable[[Catalog], Awaitable[None]], connect: Connect
+    ) -> None:
+        self.catalog = catalog
+        self._save = save
+        self._links = Links(connect)
+        self._changing = asyncio.Lock()
+        self._changed = asyncio.Event()
+
+    async def change(self, change: Callable[[Catalog], Catalog]) -> Catalog:
+        async with self._changing:
+            changed = change(self.catalog)
+            if changed != self.catalog:
+                changed = replace(changed, version=changed.version + 1)
+                await self._save(changed)
+                self.catalog = changed
+                self._changed.set()
+                self._changed = asyncio.Event()
+            return self.catalog
+
+    async def holds_within(self, seconds: float, condition: Callable[[Catalog], object]) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not condition(self.catalog):
+                    await self._changed.wait()
+        return bool(condition(self.catalog))
+
+    async def ask(self, unit: str, call: Call[R]) -> R:
+        if unit not in self.catalog.members:
+            raise Unavailable(f"{unit} has not started.")
+        return await ask(self._links.to(self.catalog.members[unit].address), call)
+
+    async def live(self, units: Iterable[str]) -> list[str]:
+        async def if_live(unit: str) -> str | None:
+            with suppress(SherpaError):
+                await self.ask(unit, Report())
+                return unit
+            return None
+
+        return [unit for unit in await asyncio.gather(*map(if_live, units)) if unit]

@@ -1,0 +1,66 @@
+"""Entries that commit together."""
+
+from collections.abc import Iterable
+
+from sherpa.storage.entries import (
+    Change,
+    Copied,
+    Entry,
+    HandedOut,
+    MoveEnded,
+    Receipt,
+    SendingBegan,
+    TableDropped,
+)
+
+_ROW_OVERHEAD_BYTES = 400
+
+
+class Batch:
+    """Entries that commit together, and the rows that they write.
+
+    `weight` bounds both the memory of the rows and the entries' size in the log. An overwrite
+    counts too, which bounds the time that replay takes.
+    """
+
+    __slots__ = ("entries", "frees_space", "rows", "weight")
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.entries: list[Entry] = []
+        self.rows: dict[bytes, bytes] = {}
+        self.weight = 0
+        self.frees_space = False
+        for entry in entries:
+            self.add(entry)
+
+    def add(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        if type(entry) is Change:
+            mutation = entry.mutation
+            self.rows[entry.key] = entry.record
+            self.weight += _ROW_OVERHEAD_BYTES + len(entry.key) + len(entry.record)
+            self.weight += len(entry.old_values) + len(mutation.fields) + len(mutation.increment)
+            if mutation.remove:
+                self.weight += sum(map(len, mutation.remove))
+            if entry.receipt is not None:
+                self._add_receipt(entry.receipt)
+        elif type(entry) is Receipt:
+            self._add_receipt(entry)
+        elif type(entry) is Copied:
+            self.rows.update(entry.rows)
+            self.weight += weight_of(entry.rows)
+        else:
+            self.weight += _ROW_OVERHEAD_BYTES
+            self.frees_space |= isinstance(
+                entry, TableDropped | SendingBegan | HandedOut | MoveEnded
+            )
+
+    def _add_receipt(self, receipt: Receipt) -> None:
+        self.rows[receipt.key] = receipt.value
+        self.weight += _ROW_OVERHEAD_BYTES + len(receipt.key) + len(receipt.value)
+
+
+def weight_of(rows: dict[bytes, bytes]) -> int:
+    return (
+        _ROW_OVERHEAD_BYTES * (1 + len(rows)) + sum(map(len, rows)) + sum(map(len, rows.values()))
+    )

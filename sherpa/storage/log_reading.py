@@ -1,0 +1,53 @@
+"""Serving the log to its readers: moves and feeds. They see only what has committed."""
+
+import asyncio
+from contextlib import suppress
+
+from sherpa.log.format import Position
+from sherpa.log.log import Log
+from sherpa.model.errors import NotFound
+from sherpa.model.keys import KeyRange
+from sherpa.model.limits import MIB
+from sherpa.storage import receipts
+from sherpa.storage.calls import LogBatch, LogPart, ReadLog
+from sherpa.storage.committer import Committer
+from sherpa.storage.entries import (
+    Change,
+    Entry,
+    HandedIn,
+    HandedOut,
+    Receipt,
+    TableDropped,
+    decode_entries,
+)
+from sherpa.storage.state import State
+
+_PART_BYTES = MIB
+_WAIT_SECONDS = 1.0
+
+
+async def read_log(state: State, log: Log, committer: Committer, call: ReadLog) -> LogPart:
+    if call.wait and call.after.offset >= state.position.offset:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_WAIT_SECONDS):
+                await committer.next_commit()
+    end, position, batches = state.position, call.after, []
+    for payload, position in await log.read(call.after.offset, _PART_BYTES):
+        if entries := [each for each in decode_entries(payload) if _concerns(each, call.rows)]:
+            batches.append(LogBatch(entries, position))
+    return LogPart(batches, position, at_end=position.offset >= end.offset)
+
+
+def cursor_position(state: State, name: str) -> Position:
+    if name not in state.cursors:
+        raise NotFound(f"There is no cursor {name!r}.")
+    return state.cursors[name]
+
+
+def _concerns(entry: Entry, rows: KeyRange) -> bool:
+    """Copied rows are never shown: they are no news."""
+    if isinstance(entry, Change):
+        return rows[0] <= entry.key < rows[1]
+    if isinstance(entry, Receipt):
+        return rows[0] <= receipts.storage_key_of(entry) < rows[1]
+    return isinstance(entry, HandedOut | HandedIn | TableDropped)
