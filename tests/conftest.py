@@ -55,3 +55,7 @@ def api(cluster):
 def table(db, name):
     """Ordered, with a shard on each unit."""
     return db.create_table(name, kind="ordered", split_at=["m"])
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seeds", default="1-200", help="For the simulator: N, or FIRST-LAST.")

@@ -1,0 +1,46 @@
+"""Processes that share one event loop, and can each be killed."""
+
+import asyncio
+from contextvars import Context, ContextVar
+
+_current = ContextVar("process", default=None)
+
+
+class Process:
+    def __init__(self, name):
+        self.name = name
+        self.alive = True
+        self.handler = None  # of calls, once it serves
+        self.on_death = {}
+        self.tasks = {}  # not a set, whose order would differ from run to run
+        self.context = Context()
+        self.context.run(_current.set, self)
+
+    def start(self, work):
+        return asyncio.get_running_loop().create_task(work, context=self.context.copy())
+
+    def later(self, seconds, callback):
+        def if_alive():
+            if self.alive:
+                callback()
+
+        return asyncio.get_running_loop().call_later(seconds, if_alive, context=self.context.copy())
+
+    def kill(self):
+        if self.alive:
+            self.alive = False
+            for task in list(self.tasks):
+                task.cancel()
+            for notify in list(self.on_death):
+                notify()
+
+
+def owned_task(loop, work, context=None):
+    """A task factory that gives each task to the process that started it."""
+    task = asyncio.Task(work, loop=loop, context=context)
+    if process := (context.get(_current) if context else _current.get()):
+        process.tasks[task] = None
+        task.add_done_callback(process.tasks.pop)
+        if not process.alive:
+            task.cancel()
+    return task
