@@ -52,7 +52,7 @@ def test_what_a_csv_writer_wrote_is_read_back(rows, delimiter):
     text = io.StringIO()
     numbered = [(number, *row) for number, row in enumerate(rows)]
     csv.writer(text, delimiter=delimiter).writerows([("id", "a", "b"), *numbered])
-    assert values_of(read(text.getvalue(), types={"a": "text", "b": "text"})) == rows
+    assert values_of(read(text.getvalue(), quote='"', types={"a": "text", "b": "text"})) == rows
 
 
 @quick

@@ -11,7 +11,8 @@ from sherpa.bulk.rows import ROW_CHARS, TOO_LONG, Problem, bad_line
 # Stands for MySQL's \N among cells. No decoded file holds a lone surrogate.
 NULL = "\ud800"
 
-Cells = tuple[int, list[str], int]  # a row's first line, its cells, and its length
+# A row's first line, its cells, its length, and its last line as written.
+Cells = tuple[int, list[str], int, str]
 
 _ESCAPES = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a"}
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
@@ -37,14 +38,15 @@ def split_rows(text: IO[str], dialect: Dialect, skip: int = 0) -> Iterator[Cells
 
 
 def _split_csv(text: IO[str], dialect: Dialect, first_line: int) -> Iterator[Cells | Problem]:
-    line, chars = first_line, 0
+    line, chars, last = first_line, 0, ""
 
     def lines() -> Iterator[str]:
-        nonlocal chars
+        nonlocal chars, last
         while piece := text.readline(ROW_CHARS + 1):
             chars += len(piece)
             if chars > ROW_CHARS:
                 raise bad_line(line, f"{TOO_LONG} Is a quote left open?")
+            last = piece
             yield piece
 
     # The csv module has one limit for the whole process.
@@ -60,7 +62,7 @@ def _split_csv(text: IO[str], dialect: Dialect, first_line: int) -> Iterator[Cel
     while True:
         try:
             for cells in reader:
-                yield line, cells, chars
+                yield line, cells, chars, last
                 line, chars = first_line + reader.line_num, 0
             return
         except csv.Error:
@@ -94,7 +96,7 @@ def _split_mysql(text: IO[str], dialect: Dialect, line: int) -> Iterator[Cells |
     for start, row in _mysql_rows(text, dialect.mysql_line_end or "\n", line):
         plain = not quote and "\\" not in row
         cells = row.split(dialect.delimiter) if plain else unescaped_cells(row)
-        yield (start, cells, len(row)) if cells else Problem(start, "The row ends mid-escape.")
+        yield (start, cells, len(row), row) if cells else Problem(start, "The row ends mid-escape.")
 
 
 def _mysql_rows(text: IO[str], line_end: str, line: int) -> Iterator[tuple[int, str]]:

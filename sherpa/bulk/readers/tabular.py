@@ -7,6 +7,7 @@ from json.encoder import encode_basestring
 from sherpa.bulk.readers.columns import MYSQL_HINT, Column, text_notes
 from sherpa.bulk.readers.layout import find_layout
 from sherpa.bulk.readers.options import ColumnType, Format, ReadOptions
+from sherpa.bulk.readers.quoting import QuoteWatch
 from sherpa.bulk.readers.splitting import NULL, Cells, split_rows
 from sherpa.bulk.rows import Batch, Problem, Row, batched, check_size, counted
 from sherpa.bulk.source import Source
@@ -14,6 +15,7 @@ from sherpa.model import limits
 from sherpa.model.errors import BadRequest, SherpaError, excerpt
 
 _Cells = Sequence[str]
+_ByColumn = list[tuple[Column, _Cells]]
 
 _MYSQL_NULL = re.compile(r"[\t,;|]\\N[\t,;|\r\n]")
 
@@ -28,6 +30,8 @@ class TabularReader:
         self._maybe_mysql = kind != "mysql" and bool(_MYSQL_NULL.search(sample))
 
         self._names = names = self._layout.names
+        quote_assumed = options.quote is None and kind != "mysql"
+        self._quotes = QuoteWatch(self._layout.dialect, len(names)) if quote_assumed else None
         self._key_places = [names.index(name) for name in options.key.columns]
         self._unnamed = [at for at, name in enumerate(names) if not name]
         self._columns = {
@@ -43,11 +47,13 @@ class TabularReader:
         self._surely_fits = (limits.RECORD_BYTES - self._frame_bytes) // 6
 
     def survey(self) -> Iterator[Batch]:
-        for batch, by_column in self._batches():
+        for batch, by_column in self._batches(self._quotes):
             lines = [row.line for row in batch.rows]
             for column, cells in by_column:
                 column.see(cells, lines)
             yield batch
+        if self._quotes:
+            self._quotes.conclude()
 
     def read(self) -> Iterator[Batch]:
         for batch, by_column in self._batches():
@@ -67,15 +73,19 @@ class TabularReader:
             notes.append("The header has a space after each delimiter, so such spaces are dropped.")
         if self._maybe_mysql:
             notes.append(f"Backslashes were kept as they are. {MYSQL_HINT}")
+        if self._quotes:
+            notes += self._quotes.notes()
         return notes + text_notes(self._columns.values())
 
-    def _batches(self) -> Iterator[tuple[Batch, list[tuple[Column, _Cells]]]]:
+    def _batches(self, quotes: QuoteWatch | None = None) -> Iterator[tuple[Batch, _ByColumn]]:
         """Rows without their fields, and the same rows' cells, column by column."""
         with self._source.text() as text:
             items = split_rows(text, self._layout.dialect, self._layout.skip)
-            if self._layout.has_header:
-                next(items, None)
+            if self._layout.has_header and (header := next(items, None)) and quotes:
+                quotes.see_header(header)
             for group in batched(items, self._weight):
+                if quotes:
+                    quotes.see(group)
                 batch, good = self._sort_out(group)
                 by_place = list(zip(*good, strict=True)) or [()] * len(self._names)
                 yield batch, [(column, by_place[at]) for at, column in self._columns.items()]
@@ -90,7 +100,7 @@ class TabularReader:
             if isinstance(item, Problem):
                 batch.problems.append(item)
                 continue
-            line, cells, chars = item
+            line, cells, chars, _ = item
             if not any(map(str.strip, cells)):
                 continue
             try:
