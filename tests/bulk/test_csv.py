@@ -51,7 +51,7 @@ def test_columns_name_a_file_without_a_header():
     body = CLEAN.partition("\n")[2]
     assert "--columns" in refused(body)
     assert read(body, columns=["id", "name", "n"]).records == RECORDS
-    assert "repeats the columns' names" in refused(CLEAN, columns=["id", "name", "n"])
+    assert "--skip-lines 1" in refused(CLEAN, columns=["id", "name", "n"])
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from itertools import chain, islice
 from statistics import median_high
 from typing import NamedTuple
 
+from sherpa.bulk.readers.headers import could_be_names, starts_with_header
 from sherpa.bulk.readers.options import Format, ReadOptions
 from sherpa.bulk.readers.splitting import NULL, Dialect, split_rows
 from sherpa.bulk.rows import BadFile, Problem, bad_line
@@ -26,6 +27,7 @@ class Layout(NamedTuple):
     names: list[str]  # "" for a column without a name
     skip: int  # lines above the header or, without one, above the first row
     has_header: bool
+    replaced_names: list[str] | None = None  # a skipped header's, under --columns
 
 
 class _Candidate(NamedTuple):
@@ -52,10 +54,8 @@ def find_layout(sample: str, options: ReadOptions, kind: Format) -> Layout:
     first_rows = [rows[0] for rows in by_dialect if rows]
 
     if options.columns:
-        names = list(options.columns)
-        fitting = [row.dialect for row in first_rows if len(row.cells) == len(names)]
-        _check_names(names, options, skip + 1)
-        return Layout((fitting or dialects)[0], names, skip, has_header=False)
+        fitting = [row.dialect for row in first_rows if len(row.cells) == len(options.columns)]
+        return _named_by_options(sample, (fitting or dialects)[0], options)
 
     if options.skip_lines is not None:
         by_dialect = [[row] for row in first_rows]
@@ -72,6 +72,21 @@ def find_layout(sample: str, options: ReadOptions, kind: Format) -> Layout:
             f"Pass --skip-lines {header.line - 1} to start here. {_NO_HEADER}",
         )
     return Layout(header.dialect, header.names, header.line - 1, has_header=True)
+
+
+def _named_by_options(sample: str, dialect: Dialect, options: ReadOptions) -> Layout:
+    names, skip = list(options.columns), options.skip_lines or 0
+    _check_names(names, options, skip + 1)
+    rows = [row for row in _candidates(sample, dialect, 0) if len(row.cells) == len(names)]
+    undecided = rows and options.skip_lines is None
+    if undecided and starts_with_header([row.cells for row in rows], names, options.nulls):
+        raise bad_line(
+            rows[0].line,
+            "This looks like a header, but with --columns it would be a record. Pass "
+            f"--skip-lines {rows[0].line} to leave it out, or --skip-lines 0 if it is a row.",
+        )
+    skipped = [row.cells for row in rows if row.line <= skip and could_be_names(row.cells)]
+    return Layout(dialect, names, skip, False, skipped[-1] if skipped else None)
 
 
 def _dialects(sample: str, options: ReadOptions, kind: Format) -> list[Dialect]:

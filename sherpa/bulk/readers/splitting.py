@@ -10,6 +10,7 @@ from sherpa.bulk.rows import ROW_CHARS, TOO_LONG, Problem, bad_line
 
 # Stands for MySQL's \N among cells. No decoded file holds a lone surrogate.
 NULL = "\ud800"
+BYTE_ORDER_MARK = "\ufeff"
 
 # A row's first line, its cells, its length, and its last line as written.
 Cells = tuple[int, list[str], int, str]
@@ -43,6 +44,8 @@ def _split_csv(text: IO[str], dialect: Dialect, first_line: int) -> Iterator[Cel
     def lines() -> Iterator[str]:
         nonlocal chars, last
         while piece := text.readline(ROW_CHARS + 1):
+            if piece[0] == BYTE_ORDER_MARK and not chars:  # where two files were joined
+                piece = piece[1:]
             chars += len(piece)
             if chars > ROW_CHARS:
                 raise bad_line(line, f"{TOO_LONG} Is a quote left open?")

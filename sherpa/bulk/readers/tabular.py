@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from json.encoder import encode_basestring
 
 from sherpa.bulk.readers.columns import MYSQL_HINT, Column, text_notes
+from sherpa.bulk.readers.headers import RepeatedHeader
 from sherpa.bulk.readers.layout import find_layout
 from sherpa.bulk.readers.options import ColumnType, Format, ReadOptions
 from sherpa.bulk.readers.quoting import QuoteWatch
@@ -33,6 +34,8 @@ class TabularReader:
         quote_assumed = options.quote is None and kind != "mysql"
         self._quotes = QuoteWatch(self._layout.dialect, len(names)) if quote_assumed else None
         self._key_places = [names.index(name) for name in options.key.columns]
+        headers = filter(None, [names, self._layout.replaced_names])
+        self._is_header = RepeatedHeader(headers, self._key_places[0]).matches
         self._unnamed = [at for at, name in enumerate(names) if not name]
         self._columns = {
             at: Column(name, options, empty_is_text=kind == "mysql")
@@ -113,7 +116,7 @@ class TabularReader:
     def _row(self, line: int, cells: list[str], chars: int) -> Row:
         if len(cells) != len(self._names):
             raise self._wrong_width(cells)
-        if cells == self._names:
+        if self._is_header(cells):
             raise BadRequest("The row repeats the columns' names.")
         for at in self._unnamed:
             if cells[at].strip():
