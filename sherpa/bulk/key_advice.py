@@ -8,6 +8,7 @@ from sherpa.bulk.template import Part
 from sherpa.model.errors import excerpt
 
 _NUMBER = re.compile(r"(-?)([0-9]+)(?:\.([0-9]+))?").fullmatch
+_WHOLE = re.compile(r"-?[0-9]+(\.0+)?").fullmatch
 _TOTAL = re.compile(r"(grand )?(totals?|sum)\W*", re.IGNORECASE).fullmatch
 
 
@@ -16,6 +17,9 @@ class KeyAdvice:
 
     def __init__(self, parts: Sequence[Part | None] | None, ordered: bool) -> None:
         self._numbers = [_Numbers(part) for part in parts or [None]] if ordered else []
+        self._floats = [
+            _WholeFloats(at, part) for at, part in enumerate(parts or []) if part and not part.spec
+        ]
         self._spaced: Row | None = None
         self._last: Row | None = None
 
@@ -23,13 +27,16 @@ class KeyAdvice:
         for at, numbers in enumerate(self._numbers):
             if numbers.unmixed:
                 numbers.see({row.key_values[at] for row in rows})
+        for floats in self._floats:
+            floats.see(rows)
         if rows:
             self._last = rows[-1]
         if self._spaced is None:
             self._spaced = next((row for row in rows if row.key != row.key.strip()), None)
 
     def notes(self) -> list[str]:
-        notes = [note for numbers in self._numbers if (note := numbers.note())]
+        notes = [note for floats in self._floats if (note := floats.note())]
+        notes += [note for numbers in self._numbers if (note := numbers.note())]
         if row := self._spaced:
             where = place(row.line, row.record)
             notes.append(f"The spaces around the key {excerpt(row.key)} ({where}) are part of it.")
@@ -37,6 +44,33 @@ class KeyAdvice:
             where = place(row.line, row.record)
             notes.append(f"The last row ({where}) looks like a total, but is now a record too.")
         return notes
+
+
+class _WholeFloats:
+    """Whether one part of the key is whole numbers saved as 1.0, as a data frame saves them."""
+
+    def __init__(self, at: int, part: Part) -> None:
+        self._at = at
+        self._column = part.column
+        self._all_whole = True
+        self._example: str | None = None
+
+    def see(self, rows: list[Row]) -> None:
+        if not self._all_whole:
+            return
+        values = [row.key_values[self._at] for row in rows]
+        if not "".join(values).isdigit():
+            self._all_whole = all(map(_WHOLE, values))
+            self._example = self._example or next((text for text in values if "." in text), None)
+
+    def note(self) -> str | None:
+        if not (self._all_whole and self._example):
+            return None
+        return (
+            f"The key's {excerpt(self._column)} has whole numbers written like "
+            f"{excerpt(self._example)}, and the keys keep that spelling. For "
+            f"{excerpt(self._example.partition('.')[0])}, write '{{{self._column}:d}}' in --key."
+        )
 
 
 class _Numbers:
@@ -47,6 +81,7 @@ class _Numbers:
         self._part = part
         self._widths: set[int] = set()
         self._decimals = 0
+        self._fractional = False
         self._negative = False
 
     def see(self, values: Iterable[str]) -> None:
@@ -54,6 +89,7 @@ class _Numbers:
             if number := _NUMBER(text):
                 sign, whole, fraction = number.groups("")
                 self._negative |= bool(sign)
+                self._fractional |= bool(fraction.strip("0"))
                 self._widths.add(len(whole))
                 self._decimals = max(self._decimals, len(fraction))
             elif text:
@@ -73,7 +109,7 @@ class _Numbers:
         if len(self._widths) < 2:
             return None
         width, decimals = max(self._widths), self._decimals
-        spec = f"0{width + 1 + decimals}.{decimals}f" if decimals else f"0{width}d"
+        spec = f"0{width + 1 + decimals}.{decimals}f" if self._fractional else f"0{width}d"
         return (
             f"{subject} has numbers of unequal length. Keys sort as text, so 10 comes before 9. "
             f"Pad them in --key: {{{column}:{spec}}}, or wider."

@@ -12,7 +12,7 @@ from sherpa.model.keys import encode_key
 
 # Python pads text on the right, so it would turn "12" into "1200" for the spec `04`.
 _INTEGER_SPEC = re.compile(r".*[bdoxX]|0[0-9]+")
-_INTEGER = re.compile(r" *[-+]?[0-9]{1,1000} *").fullmatch
+_INTEGER = re.compile(r" *([-+]?[0-9]{1,1000})(?:\.0+)? *").fullmatch
 _DECIMAL = re.compile(r" *[-+]?[0-9]{1,1000}(\.[0-9]+)? *").fullmatch
 
 
@@ -78,9 +78,9 @@ def _part(column: str, spec: str) -> Part:
 
     def render(value: str) -> str:
         if integer:
-            if not _INTEGER(value):
+            if not (whole := _INTEGER(value)):
                 raise unfit(value, "a whole number")
-            return format(int(value), spec)
+            return format(int(whole[1]), spec)
         if decimal:
             if not _DECIMAL(value):
                 raise unfit(value, "a number")

@@ -109,3 +109,17 @@ def test_the_ledger_stays_small_whatever_the_keys():
     finally:
         tracemalloc.stop()
     assert peak_bytes < 32 * 20_000
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("f.csv", "id\n1.0\n20.00\n"), ("f.json", '[{"id":1.0},{"id":20}]')]
+)
+def test_whole_numbers_saved_as_floats_are_pointed_out(name, text):
+    assert "For '1', write '{id:d}' in --key" in read(text, name).notes
+    assert "{id:02d}" in read(text, name, ordered=True).notes
+    mended = read(text, name, key="{id:d}")
+    assert (list(mended.records), mended.notes) == (["1", "20"], "")
+
+
+def test_keys_with_real_fractions_earn_no_advice():
+    assert read("id\n1.0\n1.1\n").notes == ""
