@@ -95,3 +95,27 @@ def test_a_cell_that_is_not_of_its_declared_type_is_a_bad_row(kind, cell):
 
 def test_a_bad_row_has_no_say_in_the_types():
     assert read("id,v\na,1\n,total\n", policy=LENIENT).types == {"id": "text", "v": "number"}
+
+
+def test_points_that_may_mark_thousands_need_a_decision():
+    cells, number = ["1.234", "12.500", "7"], {"v": "number"}
+    assert "may mark thousands: v ('1.234', line 2)" in refused(table(cells))
+    assert stored(cells, types=number) == cells
+    assert stored(cells, types=number, decimal_comma=True) == ["1234", "12500", "7"]
+
+
+def test_only_whole_groups_are_read_as_thousands():
+    options = {"types": {"v": "number"}, "decimal_comma": True}
+    assert stored(["-1.234.567,50"], **options) == ["-1234567.50"]
+    assert "not a number" in refused(table(["1.23"]), **options)
+
+
+@pytest.mark.parametrize("proof", ["1.5", "0.125", "1234.567"])
+def test_one_sure_decimal_point_settles_its_column(proof):
+    assert read(table(["1.234"] * BATCH_ROWS + [proof])).notes == ""
+
+
+def test_the_rest_of_the_file_has_a_say_in_what_points_mark():
+    assert read("id,v\na,1.234\n").notes == ""
+    assert "may mark thousands" in read("id;v;w\na;1.234;0.5\n").notes
+    assert "may mark thousands" in refused("id;v;w;x\na;1.234;0.5;2,5\n")

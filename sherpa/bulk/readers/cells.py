@@ -15,6 +15,7 @@ ToJson = Callable[[str], str | None]  # None if the text is not of the type
 _JSON_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _LOOSE_NUMBER = re.compile(r"([-+]?)(?=\.?[0-9])([0-9]*)\.?([0-9]*)([eE][-+]?[0-9]+)?")
 _BOOLEANS = {"true": "true", "false": "false", "1": "true", "0": "false"}
+_GROUPED = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:,[0-9]+)?\s*").fullmatch
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 is_plain_number = re.compile(_JSON_NUMBER).fullmatch
@@ -42,6 +43,8 @@ def _number(cell: str) -> str | None:
 
 
 def _comma_number(cell: str) -> str | None:
+    if "." in cell and _GROUPED(cell):
+        cell = cell.replace(".", "")
     return _number(cell.translate(_SWAP_MARKS))
 
 

@@ -69,6 +69,9 @@ class Column:
         words = filterfalse(_NUMBER_LIKE, texts)
         self._words.update(map(hash, islice(words, _FEW_WORDS + 1)))
 
+    def is_null(self, cell: str) -> bool:
+        return cell in self._nulls
+
     def misfit(self, cell: str) -> str | None:
         """Why the cell cannot be of the declared type."""
         kind = self.declared or "text"

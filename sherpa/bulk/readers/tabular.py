@@ -10,6 +10,7 @@ from sherpa.bulk.readers.layout import find_layout
 from sherpa.bulk.readers.options import ColumnType, Format, ReadOptions
 from sherpa.bulk.readers.quoting import QuoteWatch
 from sherpa.bulk.readers.splitting import NULL, Cells, split_rows
+from sherpa.bulk.readers.thousands import ThousandsWatch
 from sherpa.bulk.rows import Batch, Problem, Row, batched, check_size, counted
 from sherpa.bulk.source import Source
 from sherpa.model import limits
@@ -33,6 +34,8 @@ class TabularReader:
         self._names = names = self._layout.names
         quote_assumed = options.quote is None and kind != "mysql"
         self._quotes = QuoteWatch(self._layout.dialect, len(names)) if quote_assumed else None
+        points_in_doubt = self._layout.dialect.delimiter == ";" and not options.decimal_comma
+        self._thousands = ThousandsWatch() if points_in_doubt and kind != "mysql" else None
         self._key_places = [names.index(name) for name in options.key.columns]
         headers = filter(None, [names, self._layout.replaced_names])
         self._is_header = RepeatedHeader(headers, self._key_places[0]).matches
@@ -54,9 +57,12 @@ class TabularReader:
             lines = [row.line for row in batch.rows]
             for column, cells in by_column:
                 column.see(cells, lines)
+                if self._thousands:
+                    self._thousands.see(column, cells, lines)
             yield batch
-        if self._quotes:
-            self._quotes.conclude()
+        for watch in self._quotes, self._thousands:
+            if watch:
+                watch.conclude()
 
     def read(self) -> Iterator[Batch]:
         for batch, by_column in self._batches():
@@ -76,8 +82,8 @@ class TabularReader:
             notes.append("The header has a space after each delimiter, so such spaces are dropped.")
         if self._maybe_mysql:
             notes.append(f"Backslashes were kept as they are. {MYSQL_HINT}")
-        if self._quotes:
-            notes += self._quotes.notes()
+        for watch in self._quotes, self._thousands:
+            notes += watch.notes() if watch else []
         return notes + text_notes(self._columns.values())
 
     def _batches(self, quotes: QuoteWatch | None = None) -> Iterator[tuple[Batch, _ByColumn]]:
