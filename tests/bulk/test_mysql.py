@@ -46,3 +46,23 @@ def test_a_dump_read_as_tsv_points_to_the_format():
 )
 def test_sql_statements_are_refused_with_the_way_to_dump_rows(name, text):
     assert "mysqldump --tab" in refused(text, name)
+
+
+QUOTED = {**MYSQL, "delimiter": ",", "quote": '"'}
+
+
+@pytest.mark.parametrize("value", ["123", "true", "1,5"])
+def test_quoted_values_stay_text_where_numbers_are_bare(value):
+    loaded = read(f'1,"{value}"\n2,\\N\n', **QUOTED)
+    assert loaded.records == {"1": f'{{"id":1,"v":"{value}"}}', "2": '{"id":2,"v":null}'}
+    assert loaded.notes == ""
+
+
+def test_a_quoted_key_stays_text_and_is_a_plain_string():
+    [(key, fields)] = read('"1",2\n', **QUOTED).records.items()
+    assert (type(key), fields) == (str, '{"id":"1","v":2}')
+
+
+def test_quotes_yield_to_a_declared_type_and_mean_nothing_around_every_value():
+    assert read('1,"123"\n', **QUOTED, types={"v": "number"}).types["v"] == "number"
+    assert read('"1","123"\n"2",NULL\n', **QUOTED).types["v"] == "number"

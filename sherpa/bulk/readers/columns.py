@@ -69,6 +69,11 @@ class Column:
         words = filterfalse(_NUMBER_LIKE, texts)
         self._words.update(map(hash, islice(words, _FEW_WORDS + 1)))
 
+    def keep_as_text(self) -> None:
+        """The file says that these are strings, whatever they look like."""
+        self._seen = {"text"}
+        self._first_text = (0, "")
+
     def is_null(self, cell: str) -> bool:
         return cell in self._nulls
 

@@ -19,6 +19,12 @@ _ESCAPES = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a"}
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 
+class Enclosed(str):
+    """A cell that a MySQL dump put in quotes."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
@@ -86,11 +92,15 @@ def _split_mysql(text: IO[str], dialect: Dialect, line: int) -> Iterator[Cells |
     cell = re.compile(rf"(?:{quoted}|((?:[^\\{delimiter}]|\\.)*+))({delimiter}|\Z)", re.DOTALL)
 
     def unescaped_cells(row: str) -> list[str] | None:
-        cells, at = [], 0
+        cells: list[str] = []
+        at = 0
         while found := cell.match(row, at):
             inside, bare, ending = found.groups()
-            is_null = bare == "\\N" or (bare == "NULL" and bool(quote))
-            cells.append(NULL if is_null else _unescape(inside if bare is None else bare))
+            if bare is None:
+                cells.append(Enclosed(_unescape(inside)))
+            else:
+                is_null = bare == "\\N" or (bare == "NULL" and bool(quote))
+                cells.append(NULL if is_null else _unescape(bare))
             if not ending:
                 return cells
             at = found.end()

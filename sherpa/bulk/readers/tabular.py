@@ -10,7 +10,7 @@ from sherpa.bulk.readers.layout import find_layout
 from sherpa.bulk.readers.options import ColumnType, Format, ReadOptions
 from sherpa.bulk.readers.quoting import QuoteWatch
 from sherpa.bulk.readers.splitting import NULL, Cells, split_rows
-from sherpa.bulk.readers.thousands import ThousandsWatch
+from sherpa.bulk.readers.watches import column_watch
 from sherpa.bulk.rows import Batch, Problem, Row, batched, check_size, counted
 from sherpa.bulk.source import Source
 from sherpa.model import limits
@@ -34,8 +34,7 @@ class TabularReader:
         self._names = names = self._layout.names
         quote_assumed = options.quote is None and kind != "mysql"
         self._quotes = QuoteWatch(self._layout.dialect, len(names)) if quote_assumed else None
-        points_in_doubt = self._layout.dialect.delimiter == ";" and not options.decimal_comma
-        self._thousands = ThousandsWatch() if points_in_doubt and kind != "mysql" else None
+        self._watch = column_watch(self._layout.dialect, options)
         self._key_places = [names.index(name) for name in options.key.columns]
         headers = filter(None, [names, self._layout.replaced_names])
         self._is_header = RepeatedHeader(headers, self._key_places[0]).matches
@@ -57,10 +56,10 @@ class TabularReader:
             lines = [row.line for row in batch.rows]
             for column, cells in by_column:
                 column.see(cells, lines)
-                if self._thousands:
-                    self._thousands.see(column, cells, lines)
+                if self._watch:
+                    self._watch.see(column, cells, lines)
             yield batch
-        for watch in self._quotes, self._thousands:
+        for watch in self._quotes, self._watch:
             if watch:
                 watch.conclude()
 
@@ -82,7 +81,7 @@ class TabularReader:
             notes.append("The header has a space after each delimiter, so such spaces are dropped.")
         if self._maybe_mysql:
             notes.append(f"Backslashes were kept as they are. {MYSQL_HINT}")
-        for watch in self._quotes, self._thousands:
+        for watch in self._quotes, self._watch:
             notes += watch.notes() if watch else []
         return notes + text_notes(self._columns.values())
 
