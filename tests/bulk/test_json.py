@@ -96,3 +96,20 @@ def test_a_document_that_is_not_a_list_of_records_is_explained(text, message):
 
 def test_options_for_columns_are_refused_rather_than_ignored():
     assert "Leave out" in refused(f"[{A}]", "f.json", nulls=["NA"])
+
+
+USERS = '"users":{"a":{"id":1},"b":{"id":2}}'
+
+
+@pytest.mark.parametrize("key", [None, "id"])
+@pytest.mark.parametrize("beside", ["", '"meta":{"n":2},', '"n":2,', '"tags":{"x":{}},'])
+def test_a_wrapped_object_of_records_is_explained(beside, key):
+    assert "take them out first" in refused(f"{{{beside}{USERS}}}", "f.json", key, LENIENT)
+
+
+def test_records_may_hold_only_objects():
+    assert list(read(f"{{{USERS}}}", "f.json", key=None, format="json").records) == ["users"]
+    alike = '{"ann":{"home":{},"work":{}},"bo":{"home":{}}}'
+    assert list(read(alike, "f.json", key=None).records) == ["ann", "bo"]
+    many = ",".join(f'"{number}":{{"x{number}":{{}}}}' for number in range(20))
+    assert len(read(f"{{{many}}}", "f.json", key=None).records) == 20

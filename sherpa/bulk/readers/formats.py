@@ -38,7 +38,7 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
         )
     if options.key is None and (chosen == "jsonl" or sample.lstrip().startswith("[")):
         raise BadFile("Name the field that holds each record's key: --key FIELD.")
-    return JsonReader(source, options.key, per_line=chosen == "jsonl")
+    return JsonReader(source, options, per_line=chosen == "jsonl")
 
 
 def guess_format(suffix: str, sample: str) -> Format:

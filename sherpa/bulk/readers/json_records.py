@@ -13,9 +13,10 @@ from sherpa.bulk.readers.json_splitting import (
     split_document,
     split_lines,
 )
+from sherpa.bulk.readers.options import ReadOptions
+from sherpa.bulk.readers.wrappers import holds_only_objects, refusing_wrappers
 from sherpa.bulk.rows import Batch, Problem, Row, batched, check_size
 from sherpa.bulk.source import Source
-from sherpa.bulk.template import KeyTemplate
 from sherpa.model.errors import BadRequest, SherpaError, excerpt, unknown_name
 from sherpa.model.keys import encode_key
 from sherpa.model.values import check_nesting, too_deep
@@ -24,9 +25,10 @@ from sherpa.model.values import check_nesting, too_deep
 class JsonReader:
     """Without a template, the keys are the names of an object's members."""
 
-    def __init__(self, source: Source, template: KeyTemplate | None, per_line: bool) -> None:
+    def __init__(self, source: Source, options: ReadOptions, per_line: bool) -> None:
         self._source = source
-        self._template = template
+        self._template = options.key
+        self._maybe_wrapped = options.key is None and options.format is None
         self._split = split_lines if per_line else split_document
 
     def survey(self) -> Iterator[Batch]:
@@ -34,7 +36,10 @@ class JsonReader:
 
     def read(self) -> Iterator[Batch]:
         with self._source.text() as text:
-            results = map(self._row_or_problem, self._split(text))
+            items: Iterator[Item | Problem] = self._split(text)
+            if self._maybe_wrapped:
+                items = refusing_wrappers(items)
+            results = map(self._row_or_problem, items)
             for group in batched(results, lambda r: len(r.fields) if isinstance(r, Row) else 0):
                 yield Batch(
                     [result for result in group if isinstance(result, Row)],
@@ -109,7 +114,9 @@ def _compact(text: str) -> bytes:
 
 def _key_value(members: dict[str, object], name: str) -> str:
     if name not in members:
-        raise unknown_name("key field", name, [known[:80] for known in list(members)[:30]])
+        error = unknown_name("key field", name, [known[:80] for known in list(members)[:30]])
+        wrapped = holds_only_objects(tuple(members.items()))
+        raise BadRequest(f"{error} {UNWRAP_HINT}") if wrapped else error
     value = members[name]
     if isinstance(value, bool):
         return str(value).lower()
