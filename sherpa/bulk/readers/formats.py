@@ -2,7 +2,8 @@
 
 import re
 
-from sherpa.bulk.readers.json_records import JsonReader, looks_like_json_lines
+from sherpa.bulk.readers.json_lines import looks_like_json_lines
+from sherpa.bulk.readers.json_records import JsonReader
 from sherpa.bulk.readers.options import Format, ReadOptions
 from sherpa.bulk.readers.tabular import TabularReader
 from sherpa.bulk.rows import BadFile, Reader

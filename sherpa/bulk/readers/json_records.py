@@ -1,18 +1,12 @@
 """Reading JSON Lines, an array of records, or an object of records."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 
 import msgspec
 
-from sherpa.bulk.readers.json_splitting import (
-    UNWRAP_HINT,
-    Item,
-    parse_at,
-    split_document,
-    split_lines,
-)
+from sherpa.bulk.readers.json_lines import split_lines
+from sherpa.bulk.readers.json_splitting import UNWRAP_HINT, Item, split_document
 from sherpa.bulk.readers.options import ReadOptions
 from sherpa.bulk.readers.wrappers import holds_only_objects, refusing_wrappers
 from sherpa.bulk.rows import Batch, Problem, Row, batched, check_size
@@ -66,19 +60,6 @@ class JsonReader:
             return Row(item.line, key, [key], fields, item.record)
         except SherpaError as error:
             return Problem(item.line, str(error), item.record)
-
-
-def looks_like_json_lines(sample: str) -> bool:
-    """Whether the first line is a whole record: one of several, or with plain fields."""
-    first, _, rest = sample.lstrip().partition("\n")
-    try:
-        value, _ = parse_at(first)
-    except (json.JSONDecodeError, RecursionError, SherpaError):
-        return False
-    if not isinstance(value, tuple):
-        return False
-    nested = [isinstance(member, tuple | list) for _, member in value]
-    return rest.lstrip().startswith("{") or (bool(nested) and not any(nested))
 
 
 def _members(item: Item) -> dict[str, object]:

@@ -11,13 +11,14 @@ from typing import IO, NoReturn
 
 import msgspec
 
-from sherpa.bulk.rows import ROW_CHARS, TOO_LONG, BadFile, Problem, bad_line
+from sherpa.bulk.rows import ROW_CHARS, TOO_LONG, BadFile, bad_line
 from sherpa.model.errors import BadRequest, SherpaError, excerpt
 from sherpa.model.values import too_deep
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _PLAIN_NAME = re.compile(r'[ \t\r\n]*"([^"\\\x00-\x1f]*)":')
 _LINES_HINT = " If the file has one record to a line, pass --format jsonl."
+CUT_SHORT = "The JSON stops before its end. Was it cut short?"
 UNWRAP_HINT = "If the records are inside it, take them out first, as with `jq .NAME`."
 
 
@@ -38,26 +39,9 @@ parse_at = json.JSONDecoder(
 ).raw_decode
 
 
-def split_lines(text: IO[str]) -> Iterator[Item | Problem]:
-    line = 0
-    while piece := text.readline(ROW_CHARS + 1):
-        line += 1
-        if len(piece) > ROW_CHARS:
-            raise bad_line(line, f"{TOO_LONG} If the file is one JSON value, pass --format json.")
-        if not (row := piece.strip(" \t\r\n")):
-            continue
-        try:
-            value, end = parse_at(row)
-            if end < len(row):
-                raise json.JSONDecodeError("Expecting the end of the line", row, end)
-            yield Item(line, None, None, value, row)
-        except (json.JSONDecodeError, RecursionError, SherpaError) as error:
-            yield Problem(line, _explain(error))
-
-
 def split_document(text: IO[str]) -> Iterator[Item]:
     """The elements of an array, or the members of an object."""
-    scanner = _Scanner(text)
+    scanner = Scanner(text)
     opening = scanner.take("[{")
     closing = "]" if opening == "[" else "}"
     if scanner.peek() == closing:
@@ -73,16 +57,16 @@ def split_document(text: IO[str]) -> Iterator[Item]:
         raise bad_line(scanner.line(), f"There is more after the closing {closing}.{_LINES_HINT}")
 
 
-class _Scanner:
+class Scanner:
     """A window on the text that always holds the whole of the next record, if that may be one."""
 
-    def __init__(self, text: IO[str]) -> None:
+    def __init__(self, text: IO[str], already_read: str = "", line: int = 1) -> None:
         self.record = 0
         self._text = text
-        self._window = ""
+        self._window = already_read
         self._at = 0
         self._ended = False
-        self._line = 1
+        self._line = line
         self._counted_to = 0
 
     def line(self) -> int:
@@ -130,25 +114,25 @@ class _Scanner:
             if not self._ended and reached - start > ROW_CHARS - len("\\uXXXX\\uXXXX"):
                 raise self._failure(f"{TOO_LONG} {UNWRAP_HINT}") from None
             self._at = error.pos
-            raise self._failure(_explain(error)) from None
+            raise self._failure(explain(error)) from None
         except (RecursionError, SherpaError) as error:
-            raise self._failure(_explain(error)) from None
+            raise self._failure(explain(error)) from None
         if self._at - start > ROW_CHARS:
-            raise bad_line(line, f"{TOO_LONG} {UNWRAP_HINT}", self.record)
-        return Item(line, self.record, name, value, self._window[start : self._at])
+            raise bad_line(line, f"{TOO_LONG} {UNWRAP_HINT}", self.record or None)
+        return Item(line, self.record or None, name, value, self._window[start : self._at])
 
     def _unexpected(self, expected: str) -> BadFile:
         error = json.JSONDecodeError(f"Expecting {expected}", self._window, self._at)
-        return self._failure(_explain(error))
+        return self._failure(explain(error))
 
     def _failure(self, message: str) -> BadFile:
         return bad_line(self.line(), message, self.record or None)
 
 
-def _explain(error: Exception) -> str:
+def explain(error: Exception) -> str:
     if not isinstance(error, json.JSONDecodeError):
         return str(too_deep() if isinstance(error, RecursionError) else error)
     if not (rest := error.doc[error.pos : error.pos + 30]):
-        return "The JSON stops before its end. Was it cut short?"
+        return CUT_SHORT
     cause = error.msg.removesuffix(" at")
     return f"This is not valid JSON. {cause} at {excerpt(rest.splitlines()[0] or rest[0])}."
