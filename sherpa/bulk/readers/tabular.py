@@ -9,6 +9,7 @@ from sherpa.bulk.readers.headers import RepeatedHeader
 from sherpa.bulk.readers.layout import find_layout
 from sherpa.bulk.readers.options import ColumnType, Format, ReadOptions
 from sherpa.bulk.readers.quoting import QuoteWatch
+from sherpa.bulk.readers.row_faults import unnamed_value, wrong_width
 from sherpa.bulk.readers.splitting import NULL, Cells, split_rows
 from sherpa.bulk.readers.watches import column_watch
 from sherpa.bulk.rows import Batch, Problem, Row, batched, check_size, counted
@@ -120,15 +121,12 @@ class TabularReader:
 
     def _row(self, line: int, cells: list[str], chars: int) -> Row:
         if len(cells) != len(self._names):
-            raise self._wrong_width(cells)
+            raise wrong_width(cells, self._layout, self._maybe_mysql)
         if self._is_header(cells):
             raise BadRequest("The row repeats the columns' names.")
         for at in self._unnamed:
             if cells[at].strip():
-                raise BadRequest(
-                    f"Column {at + 1} has a value but no name. Name it in the header, or name "
-                    "them all with --columns and pass the header with --skip-lines."
-                )
+                raise unnamed_value(at)
         for at, column in self._declared:
             if misfit := column.misfit(cells[at]):
                 raise BadRequest(misfit)
@@ -147,17 +145,3 @@ class TabularReader:
             roomiest: ColumnType = "text" if cells[at] else "number"
             values += column.encode([cells[at]], column.declared or roomiest)
         return (self._record % tuple(values)).encode()
-
-    def _wrong_width(self, cells: _Cells) -> BadRequest:
-        delimiter, columns = self._layout.dialect.delimiter, len(self._names)
-        if self._maybe_mysql:
-            mend = MYSQL_HINT
-        elif len(cells) > columns:
-            mend = f"Quote any value that holds {delimiter!r}."
-        else:
-            mend = f"Add a {delimiter!r} for each empty value, or remove the line."
-        start = excerpt(delimiter.join(cells).replace(NULL, "\\N"))
-        return BadRequest(
-            f"The row has {counted(len(cells), 'value')} for {counted(columns, 'column')}: "
-            f"{start}. {mend}"
-        )
