@@ -9,11 +9,19 @@ import msgspec
 from msgspec import Raw
 
 from sherpa.api.parameters import condition
+from sherpa.api.request import checked_idempotency_key
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, SherpaError, TooLarge, excerpt, not_built, unknown_name
 from sherpa.model.keys import encode_key
 from sherpa.model.mutations import DELETE, NO_FIELDS, Mutation, record_too_large
-from sherpa.model.values import check_nesting, is_number, split_fields, too_deep
+from sherpa.model.values import (
+    check_nesting,
+    distinct_members,
+    is_number,
+    split_fields,
+    to_json,
+    too_deep,
+)
 from sherpa.storage.calls import Write
 
 B = TypeVar("B", bound="Body")
@@ -24,7 +32,7 @@ _decode_names = msgspec.json.Decoder(tuple[str, ...]).decode
 _decode_items = msgspec.json.Decoder(list[Raw]).decode
 
 
-class Body(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+class Body(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, omit_defaults=True):
     pass
 
 
@@ -43,18 +51,30 @@ class Shape(Generic[B]):
         except UnicodeDecodeError as error:
             raise BadRequest(f"The body is not UTF-8 text, at byte {error.start}.") from None
         except msgspec.DecodeError as error:
-            cause = error if body.strip() else "it is empty"
+            cause = str(error) if body.strip() else "it is empty"
+            if "truncated" in cause and b"\\ud" in body.lower():
+                cause = "it is cut short, or has half of a surrogate pair"
             raise BadRequest(f"The body must be a JSON object: {cause}.") from None
         except RecursionError:
             raise too_deep() from None
 
     def decode(self, compact: bytes | Raw) -> B:
         try:
-            return self._decode(compact)
+            body = self._decode(compact)
         except msgspec.ValidationError as error:
             if unknown := _UNKNOWN_MEMBER.fullmatch(str(error)):
-                raise unknown_name("body member", unknown[1], self._members) from None
+                raise self._unknown_member(unknown[1]) from None
             raise BadRequest(f"The body has the wrong shape: {error!s:.200}.") from None
+        if len(to_json(body)) != len(compact):
+            distinct_members(bytes(compact), "the body")
+        return body
+
+    def _unknown_member(self, name: str) -> BadRequest:
+        known = [member for member in self._members if member not in ("ttl", "default_ttl")]
+        refusal = unknown_name("body member", name, known)
+        if "increment" in known:
+            return BadRequest(f'{refusal} A record\'s own fields go inside "fields": {{...}}.')
+        return refusal
 
 
 class SetBody(Body):
@@ -71,6 +91,7 @@ class BatchWrite(SetBody, kw_only=True, rename="kebab"):
     if_version: str | msgspec.UnsetType = msgspec.UNSET
     if_absent: bool = False
     if_exists: bool = False
+    idempotency_key: str | None = None
 
 
 class MultisetBody(Body, kw_only=True):
@@ -111,7 +132,7 @@ def multiset_in(
         except SherpaError as error:
             writes.append(error.with_traceback(None))
             continue
-        if idempotency_key is not None:
+        if idempotency_key is not None and write.idempotency_key is None:
             # Two writes to one record need a receipt each. No header holds a newline.
             write.idempotency_key = idempotency_key + (b"\n%d" % uses[key] if uses[key] else b"")
             uses[key] += 1
@@ -125,7 +146,9 @@ def _batch_write(item: BatchWrite) -> tuple[bytes, Write]:
         raise BadRequest("A write with delete cannot also change fields.")
     version = None if item.if_version is msgspec.UNSET else item.if_version
     when = condition(version, item.if_absent, item.if_exists)
-    return encode_key(item.key), Write(DELETE if item.delete else mutation, when)
+    token = item.idempotency_key
+    remembered = None if token is None else checked_idempotency_key(token.encode())
+    return encode_key(item.key), Write(DELETE if item.delete else mutation, when, remembered)
 
 
 def _mutation(body: SetBody) -> Mutation:
@@ -139,7 +162,7 @@ def _mutation(body: SetBody) -> Mutation:
         raise TooLarge(f"remove and increment are over {limits.RECORD_BYTES:,} bytes together.")
     remove = _names(body.remove, "remove") if body.remove else ()
     increment = _members(body.increment, "increment")
-    amounts = split_fields(increment)
+    amounts = distinct_members(increment, "increment")
     for name, amount in amounts.items():
         if not is_number(bytes(amount)):
             raise BadRequest(f"The increment of {excerpt(name)} must be a number.")

@@ -171,5 +171,6 @@ def _head_too_large() -> TooLarge:
 
 def _body_too_large() -> TooLarge:
     return TooLarge(
-        f"The body is over {limits.REQUEST_BYTES // limits.MIB} MiB. Send several requests."
+        f"The body is over {limits.REQUEST_BYTES // limits.MIB} MiB. A record is at most "
+        f"{limits.RECORD_BYTES // limits.MIB} MiB, and a batch can go in several requests."
     )

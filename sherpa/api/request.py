@@ -16,8 +16,10 @@ class Request(msgspec.Struct, gc=False):
 
     def idempotency_key(self) -> bytes | None:
         key = self.headers.get(b"idempotency-key")
-        if key is None:
-            return None
-        if not 0 < len(key := key.rstrip(b" \t")) <= limits.IDEMPOTENCY_KEY_BYTES:
-            raise BadRequest(f"Idempotency-Key must be 1 to {limits.IDEMPOTENCY_KEY_BYTES} bytes.")
-        return key
+        return None if key is None else checked_idempotency_key(key.rstrip(b" \t"))
+
+
+def checked_idempotency_key(key: bytes) -> bytes:
+    if not 0 < len(key) <= limits.IDEMPOTENCY_KEY_BYTES:
+        raise BadRequest(f"Idempotency-Key must be 1 to {limits.IDEMPOTENCY_KEY_BYTES} bytes.")
+    return key

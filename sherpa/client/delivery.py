@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from sherpa.client.exchanges import Exchange, Lost, Operation, Origin, Reply
+from sherpa.client.exchanges import CONNECT_SECONDS, Exchange, Lost, Operation, Origin, Reply
 from sherpa.client.routes import Routes
 from sherpa.model import limits
 from sherpa.model.errors import (
@@ -32,6 +32,7 @@ _FIRST_PAUSE_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 0.5
 _MESSAGE = b"%b HTTP/1.1\r\nhost: %b\r\n%b%bcontent-length: %d\r\n\r\n%b"
 _NOT_ATTEMPTED = (Unavailable, Overloaded, RequestTimeout)
+_TRANSIENT = (*_NOT_ATTEMPTED, OutcomeUnknown)
 
 
 class Request(msgspec.Struct, gc=False):
@@ -42,22 +43,30 @@ class Request(msgspec.Struct, gc=False):
     writes: bool = False
     repeatable: bool = True
     idempotency_key: str | None = None
-    part: int = 0  # of a batch. Its parts share the caller's key, and each adds its number
-    seconds: float = DATA_SECONDS
+    seconds: float | None = None  # by default, the session's
 
 
 class Session:
     """What one client knows of its cluster."""
 
     def __init__(
-        self, url: str | None = None, *, retry_seconds: float = 10.0, direct: bool = True
+        self,
+        url: str | None = None,
+        *,
+        timeout_seconds: float = DATA_SECONDS,
+        retry_seconds: float = 10.0,
+        direct: bool = True,
     ) -> None:
-        """`url` defaults to $SHERPA_URL, then to port 4080 of this machine. A call that may be
-        retried is, for up to `retry_seconds`. Without `direct`, every request goes to `url`."""
+        """`url` defaults to $SHERPA_URL, then to port 4080 of this machine. Each try at a record
+        call or a page waits `timeout_seconds`, and new tries begin for up to `retry_seconds`.
+        Without `direct`, every request goes to `url`."""
+        if timeout_seconds <= 0:
+            raise BadRequest("timeout_seconds must be above 0.")
         if not 0 <= retry_seconds <= limits.IDEMPOTENCY_SECONDS / 2:
             raise BadRequest(f"retry_seconds must be from 0 to {limits.IDEMPOTENCY_SECONDS // 2}.")
         self._front = Origin.of(url or os.environ.get("SHERPA_URL") or DEFAULT_URL)
         self._retry_seconds = retry_seconds
+        self._timeout_seconds = timeout_seconds
         self._direct = direct
         self._routes: dict[str, tuple[Routes | None, float]] = {}  # and when they expire
         self._reached = False
@@ -86,38 +95,36 @@ class Attempts:
             self._routes, expiry = session._routes.get(request.table, (None, 0.0))
             if expiry < self._began:
                 self._routes = yield from self._fetch_routes()
-            if self._routes:
-                origin, routing = self._routes.owner(request.key), self._routes.header
-        remember = b""
-        if request.idempotency_key:
-            suffix = b" %d" % request.part if request.part else b""
-            remember = b"idempotency-key: %b%b\r\n" % (request.idempotency_key.encode(), suffix)
+            if self._routes and (owner := self._routes.owner(request.key)):
+                origin, routing = owner, self._routes.header
+        key = request.idempotency_key
+        remember = b"idempotency-key: %b\r\n" % key.encode() if key else b""
         body = request.body
         message = _MESSAGE % (request.line, origin.authority, routing, remember, len(body), body)
         pause = _pause(self._count - 1) if self._count > 1 else 0.0
         self._count += 1
-        reply = yield Exchange(origin, message, request.seconds, pause, not request.repeatable)
+        seconds = request.seconds or session._timeout_seconds
+        reply = yield Exchange(origin, message, seconds, pause, not request.repeatable)
         if type(reply) is Reply:
             session._reached = True
             if reply.status == 200:
                 return reply.body
         error = _error_in(reply, origin, request)
-        if routing and isinstance(error, Unavailable | OutcomeUnknown):
-            self._avoid_routes()
+        if routing and self._routes and isinstance(error, Unavailable | OutcomeUnknown):
+            self._routes.avoided.add(origin)
         return error
 
-    def worth_another(self, outcome: object) -> bool:
-        transient = isinstance(outcome, _NOT_ATTEMPTED) or (
-            isinstance(outcome, OutcomeUnknown) and self._request.repeatable
-        )
-        if not transient or not self._session._reached:  # a wrong address should fail at once
+    def may_go_on(self) -> bool:
+        if not self._session._reached:  # a wrong address should fail at once
             return False
-        only_tried_a_shortcut = self._count == 1 and self._routes is not None
-        return only_tried_a_shortcut or monotonic() - self._began < self._session._retry_seconds
+        shortcut_failed = self._count == 1 and self._routes is not None
+        patience = max(self._session._retry_seconds, CONNECT_SECONDS + 1 if shortcut_failed else 0)
+        return monotonic() - self._began < patience
 
     def _fetch_routes(self) -> Operation[Routes | None]:
         table = self._request.table
-        self._avoid_routes()  # meanwhile, so that other calls do not fetch them too
+        # Meanwhile other calls go on as before, and do not fetch them too.
+        self._session._routes[table] = self._routes, monotonic() + _ROUTES_SECONDS
         request = Request(b"GET /V1/tables/%b/routes" % table.encode())
         reply = yield from Attempts(self._session, request).next()
         if isinstance(reply, SherpaError):
@@ -126,18 +133,19 @@ class Attempts:
         self._session._routes[table] = routes, monotonic() + _ROUTES_SECONDS
         return routes
 
-    def _avoid_routes(self) -> None:
-        self._session._routes[self._request.table] = None, monotonic() + _ROUTES_SECONDS
-
 
 def answer(session: Session, request: Request) -> Operation[bytes]:
     attempts = Attempts(session, request)
     outcome = yield from attempts.next()
-    while type(outcome) is not bytes and attempts.worth_another(outcome):
+    while type(outcome) is not bytes and is_transient(outcome, request) and attempts.may_go_on():
         outcome = combined(outcome, (yield from attempts.next()))
     if isinstance(outcome, SherpaError):
         raise outcome
     return outcome
+
+
+def is_transient(outcome: object, request: Request) -> bool:
+    return isinstance(outcome, _TRANSIENT if request.repeatable else _NOT_ATTEMPTED)
 
 
 def combined(earlier: T | SherpaError, later: T | SherpaError) -> T | SherpaError:

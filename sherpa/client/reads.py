@@ -18,6 +18,7 @@ from sherpa.client.targets import (
 )
 from sherpa.client.values import Reader, encode
 from sherpa.model import keys as key_rules
+from sherpa.model import limits
 from sherpa.model.errors import BadRequest, RecordNotFound, TooLarge
 from sherpa.model.keys import encode_key
 from sherpa.model.replies import Record
@@ -137,6 +138,8 @@ def scan(
     """
     if limit is not None and limit < 0:
         raise BadRequest("limit cannot be negative.")
+    if not 1 <= page_size <= limits.PAGE_RECORDS:
+        raise BadRequest(f"page_size must be from 1 to {limits.PAGE_RECORDS:,}.")
     options: dict[str, Parameter] = {
         "start-key": start,
         "end-key": end,

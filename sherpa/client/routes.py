@@ -17,6 +17,8 @@ class Routes:
         self._hashed = listing.kind == "hash"
         self._starts = [bytes.fromhex(route.start) for route in listing.routes]
         self._owners = [Origin.of(route.url) for route in listing.routes]
+        self.avoided: set[Origin] = set()
 
-    def owner(self, key: bytes) -> Origin:
-        return self._owners[bisect_right(self._starts, place_of(key, self._hashed)) - 1]
+    def owner(self, key: bytes) -> Origin | None:
+        owner = self._owners[bisect_right(self._starts, place_of(key, self._hashed)) - 1]
+        return None if owner in self.avoided else owner

@@ -1,6 +1,9 @@
 """Running operations over asyncio's transports."""
 
 import asyncio
+from collections import defaultdict
+from contextlib import nullcontext
+from functools import partial
 from typing import cast
 
 from sherpa.client.exchanges import (
@@ -42,7 +45,8 @@ class _Connection(asyncio.BufferedProtocol):
         return outcome
 
     def close(self) -> None:
-        self._transport.abort()
+        if not self._loop.is_closed():
+            self._transport.abort()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -77,21 +81,38 @@ async def _connect(origin: Origin) -> _Connection:
 class Transports:
     def __init__(self) -> None:
         self.pool = Pool[_Connection]()
-        self._slots = asyncio.Semaphore(CONNECTIONS)
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._slots: dict[Origin, asyncio.Semaphore] = {}
 
     async def run(self, operation: Operation[T]) -> T:
-        async with self._slots:
-            try:
-                exchange = next(operation)
-                while True:
-                    exchange = operation.send(await self._perform(exchange))
-            except StopIteration as finished:
-                result: T = finished.value
-                return result
+        if (loop := asyncio.get_running_loop()) is not self._loop:
+            # Connections belong to a loop, and each asyncio.run has its own.
+            self._loop, self.pool = loop, Pool[_Connection]()
+            self._slots = defaultdict(partial(asyncio.Semaphore, CONNECTIONS))
+        try:
+            exchange = next(operation)
+            while True:
+                exchange = operation.send(await self._in_turn(exchange))
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
 
-    async def _perform(self, exchange: Exchange) -> Reply | Lost:
+    async def _in_turn(self, exchange: Exchange) -> Reply | Lost:
+        """Each server has its own line, so one that is stuck holds up no call to another."""
         if exchange.pause:
             await asyncio.sleep(exchange.pause)
+        slots = self._slots[exchange.origin]
+        try:
+            async with asyncio.timeout(exchange.seconds) if slots.locked() else nullcontext():
+                await slots.acquire()
+        except TimeoutError:
+            return Lost("too many calls were waiting for it", sent=False)
+        try:
+            return await self._perform(exchange)
+        finally:
+            slots.release()
+
+    async def _perform(self, exchange: Exchange) -> Reply | Lost:
         connection = reply = None
         try:
             connection = self.pool.take(exchange) or await _connect(exchange.origin)

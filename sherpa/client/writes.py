@@ -1,6 +1,7 @@
 """Writing records. Each write carries an idempotency key, which makes sending it again safe."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from secrets import token_hex
@@ -8,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from sherpa.client.delivery import Attempts, Request, answer, combined, error_of
+from sherpa.client.delivery import Attempts, Request, answer, combined, error_of, is_transient
 from sherpa.client.exchanges import Operation
 from sherpa.client.targets import TableHandle, in_requests, line, names, query
 from sherpa.client.values import Reader, encode
@@ -121,16 +122,17 @@ def multiset(
     make a write twice. That suits loading records that nobody else is writing.
     """
     writes = list(writes)
+    if not all(isinstance(write, Write) for write in writes):
+        raise BadRequest("multiset takes sherpa.Write objects, as in [Write(key, fields)].")
     if not remember and (idempotency_key or any(map(_depends_on_record, writes))):
         raise BadRequest("Increments, conditions and idempotency_key need remember=True.")
     token = _checked(idempotency_key) if remember else None
     keys = [encode_key(write.key) for write in writes]
     results: list[Result] = []
-    for some in in_requests([encode(write) for write in writes]):
-        body = b'{"writes":[%b]}' % b",".join(some)
-        request = Request(line(b"POST /V1/multiset/", table), body, table.name, keys[len(results)])
-        request.writes, request.idempotency_key, request.part = True, token, len(results)
-        sent = yield from _send_batch(table, request, len(some))
+    for some in in_requests(_encoded(writes, token)):
+        request = Request(line(b"POST /V1/multiset/", table), b"", table.name, keys[len(results)])
+        request.writes, request.idempotency_key = True, token
+        sent = yield from _send_batch(table, request, some)
         if cause := _failure_of_all(sent):
             if not results and not isinstance(cause, OutcomeUnknown):
                 raise cause
@@ -140,16 +142,37 @@ def multiset(
     return results
 
 
-def _send_batch(table: TableHandle, request: Request, count: int) -> Operation[list[Result]]:
-    def results_in(reply: bytes | SherpaError) -> list[Result]:
+def _encoded(writes: list[Write], token: str | None) -> list[bytes]:
+    """A record's later writes get keys of their own, so that no write's key depends on which
+    request it falls in."""
+    encoded, earlier = [encode(write) for write in writes], Counter[str]()
+    for at, write in enumerate(writes if token else ()):
+        if count := earlier.get(write.key):
+            own = encode(f"{token}\n{count}")
+            encoded[at] = b'%b,"idempotency-key":%b}' % (encoded[at][:-1], own)
+        earlier[write.key] = (count or 0) + 1
+    return encoded
+
+
+def _send_batch(
+    table: TableHandle, request: Request, writes: Sequence[bytes]
+) -> Operation[list[Result]]:
+    attempts = Attempts(table.session, request)
+
+    def send(some: Sequence[bytes]) -> Operation[list[Result]]:
+        request.body = b'{"writes":[%b]}' % b",".join(some)
+        reply = yield from attempts.next()
         if isinstance(reply, SherpaError):
-            return [reply] * count
+            return [reply] * len(some)
         return [_result(each, request) for each in _RESULTS.read(reply).results]
 
-    attempts = Attempts(table.session, request)
-    results = results_in((yield from attempts.next()))
-    while any(isinstance(each, SherpaError) and attempts.worth_another(each) for each in results):
-        results = list(map(combined, results, results_in((yield from attempts.next()))))
+    results = yield from send(writes)
+    while unsettled := [at for at, each in enumerate(results) if is_transient(each, request)]:
+        if not attempts.may_go_on():
+            break
+        again = yield from send([writes[at] for at in unsettled])
+        for at, result in zip(unsettled, again, strict=True):
+            results[at] = combined(results[at], result)
     return results
 
 

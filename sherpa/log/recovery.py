@@ -62,7 +62,8 @@ def _clear_tail(folder: Folder, segment: Segment, end: Position) -> None:
     saved = f"torn-{end.offset}-{fmt.checksum(0, tail):016x}"
     write_whole(folder, saved, tail)
     logger.warning(
-        "The log ends in %d bytes of a write that a crash cut short. They are saved as %s/%s.",
+        "The log ends in %d bytes that are not a whole batch. They are saved as %s/%s. After a "
+        "crash they are writes that were never acknowledged; otherwise the disk has damaged them.",
         *(len(tail), folder, saved),
     )
     segment.write_synced(end.offset, bytes(len(tail)))

@@ -13,7 +13,14 @@ from typing import Any
 import msgspec
 
 from sherpa.model.errors import BadRequest, TooLarge, excerpt, unknown_name
-from sherpa.model.values import Fields, check_nesting, is_number, split_fields, too_deep
+from sherpa.model.values import (
+    Fields,
+    check_nesting,
+    distinct_members,
+    is_number,
+    split_fields,
+    too_deep,
+)
 
 Filter = Callable[[bytes], bool]
 _Test = Callable[[object], bool]
@@ -44,6 +51,8 @@ def compile_filter(text: bytes) -> Filter:
     except RecursionError:
         raise too_deep() from None
     check_nesting(text)
+    for tests_of_field in distinct_members(msgspec.json.format(text, indent=-1), "filter").values():
+        distinct_members(bytes(tests_of_field), "filter")
     tests = [
         (name, [_compile_test(name, op, bytes(operand)) for op, operand in wanted.items()])
         for name, wanted in by_field.items()

@@ -5,7 +5,14 @@ import msgspec
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, ConditionFailed, TooLarge, excerpt
 from sherpa.model.records import Stored, fields_of, version_of
-from sherpa.model.values import Fields, add_exactly, is_number, split_fields, to_json
+from sherpa.model.values import (
+    Fields,
+    add_exactly,
+    distinct_members,
+    is_number,
+    split_fields,
+    to_json,
+)
 
 NO_FIELDS = b"{}"
 
@@ -41,7 +48,7 @@ def check_condition(condition: Condition, record: Stored) -> None:
 
 def apply_set(mutation: Mutation, record: Stored) -> tuple[bytes, bytes, bytes | None]:
     """The fields after a set, the old values of those it touched, and its increments' sums."""
-    changed = split_fields(mutation.fields)
+    changed = distinct_members(mutation.fields, "fields")
     fields = split_fields(fields_of(record)) if record and not mutation.replace else {}
     sums = None
     if mutation.increment != NO_FIELDS:
@@ -70,7 +77,7 @@ def record_too_large(size: int) -> TooLarge:
 
 
 def _sums(fields: Fields, increments: Fields) -> Fields:
-    sums = {}
+    sums, size = {}, 0
     for name, amount in increments.items():
         current = bytes(fields.get(name, b"0"))
         if not is_number(current):
@@ -79,4 +86,6 @@ def _sums(fields: Fields, increments: Fields) -> Fields:
                 "so it cannot be incremented."
             )
         sums[name] = msgspec.Raw(add_exactly(current, bytes(amount)))
+        if (size := size + len(sums[name])) > limits.RECORD_BYTES:  # 1e999 is a thousand digits
+            raise record_too_large(size)
     return sums

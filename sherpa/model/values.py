@@ -1,13 +1,15 @@
 """Users' JSON values. They stay bytes, so that every digit comes back as it was sent."""
 
 import re
+from collections.abc import Iterator
 from decimal import Context, Decimal, DecimalException, Inexact, InvalidOperation, Subnormal
 from itertools import accumulate
+from operator import countOf
 
 import msgspec
 
 from sherpa.model import limits
-from sherpa.model.errors import TooLarge
+from sherpa.model.errors import BadRequest, TooLarge
 
 Fields = dict[str, msgspec.Raw]
 
@@ -15,9 +17,9 @@ split_fields = msgspec.json.Decoder(Fields).decode
 to_json = msgspec.json.Encoder().encode
 
 _STRINGS = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
-_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
-_ARRAY, _OBJECT = b"[{"
-_DEPTH_STEP = {_ARRAY: 1, _OBJECT: 1, ord("]"): -1, ord("}"): -1}
+_NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b"[]{}:")
+_ARRAY, _OBJECT, _COLON = b"[{:"
+_DEPTH_STEP = {_ARRAY: 1, _OBJECT: 1, _COLON: 0, ord("]"): -1, ord("}"): -1}
 
 _EXACT = Context(
     prec=limits.INCREMENT_DIGITS,
@@ -37,9 +39,26 @@ def check_nesting(members: bytes) -> None:
     flat = len(members) <= 2 * allowed or (_ARRAY not in members and _OBJECT not in members[1:])
     if flat or members.count(_ARRAY) + members.count(_OBJECT) <= allowed:
         return
-    brackets = _STRINGS.sub(b"", members).translate(None, _NOT_BRACKETS)
-    if max(accumulate(map(_DEPTH_STEP.__getitem__, brackets))) > allowed:
+    if max(_depths(_structure(members))) > allowed:
         raise too_deep()
+
+
+def distinct_members(compact: bytes, what: str) -> Fields:
+    """A valid, compact JSON object's members. A parser would drop all but the last of one name."""
+    members = split_fields(compact)
+    if len(to_json(members)) != len(compact):  # or else a name is only escaped another way
+        marks = _structure(compact)
+        if countOf(zip(marks, _depths(marks), strict=True), (_COLON, 1)) > len(members):
+            raise BadRequest(f"A name is given twice in {what}. Give each once.")
+    return members
+
+
+def _structure(text: bytes) -> bytes:
+    return _STRINGS.sub(b"", text).translate(None, _NOT_STRUCTURE)
+
+
+def _depths(structure: bytes) -> Iterator[int]:
+    return accumulate(map(_DEPTH_STEP.__getitem__, structure))
 
 
 def is_number(value: bytes) -> bool:

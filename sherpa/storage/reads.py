@@ -26,20 +26,23 @@ def get_many(state: State, call: GetMany) -> Results:
     size = 0
     for each in call.gets:
         try:
-            record = get(state, each) or b"null"
+            table = state.ownership.serving(each.table, each.place)
         except NotOwner:
             results.append(None)
             continue
-        size += len(record)
+        record = state.rows.get(table.prefix + each.place)
+        size += len(record)  # whole, since picking fields means parsing them all
         if size > limits.MULTIGET_REPLY_BYTES:
             raise reply_too_large()
-        results.append(record)
+        results.append(
+            (_as_asked(table, record, each.reading) if each.reading else record) or b"null"
+        )
     return results
 
 
 def reply_too_large() -> TooLarge:
     megabytes = limits.MULTIGET_REPLY_BYTES // limits.MIB
-    return TooLarge(f"The records come to over {megabytes} MiB. Ask for fewer keys or fields.")
+    return TooLarge(f"The records come to over {megabytes} MiB. Ask for fewer keys.")
 
 
 def _as_asked(table: OwnedTable, record: Stored, reading: Reading) -> Stored:

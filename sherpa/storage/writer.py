@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from sherpa.log.log import Log
 from sherpa.model import limits
-from sherpa.model.errors import DiskFull, NotOwner, SherpaError
+from sherpa.model.errors import DiskFull, NotOwner, SherpaError, TooLarge
 from sherpa.model.keys import table_prefix
 from sherpa.model.stamps import Region
 from sherpa.runtime.answers import Respond, answer_to, now
@@ -26,7 +26,9 @@ from sherpa.storage.writes import Decider, Outcome
 
 T = TypeVar("T")
 
-_SLICE_WRITES = 500  # of a multiset, between turns for other requests
+# Of a multiset, between turns for other requests.
+_SLICE_WRITES = 500
+_SLICE_BYTES = 2 * limits.MIB
 
 
 class Writer:
@@ -53,13 +55,20 @@ class Writer:
     async def write_many(self, writes: list[Write]) -> Results:
         deadline = now() + limits.WRITE_WAIT_SECONDS
         results: Results = []
+        reply_bytes = 0
         while len(results) < len(writes) and None not in results[-_SLICE_WRITES:]:
             next_slice = writes[len(results) : len(results) + _SLICE_WRITES]
             submit = partial(self._submit_while_room, next_slice)
             try:
-                results += await answer_to(partial(self._in_turn, submit, next_slice, deadline))
+                if reply_bytes > limits.REQUEST_BYTES:
+                    raise TooLarge("The results are too large, so this write was not made.")
+                if results:
+                    await asyncio.sleep(0)  # a slice of refusals waits for no commit
+                answered = await answer_to(partial(self._in_turn, submit, next_slice, deadline))
             except SherpaError as error:
-                results += [error.to_json()] * (len(writes) - len(results))
+                answered = [error.to_json()] * (len(writes) - len(results))
+            reply_bytes += sum(map(len, filter(None, answered)))
+            results += answered
         # After a refusal the rest go back too, or a later write to its key could overtake it.
         return results + [None] * (len(writes) - len(results))
 
@@ -113,14 +122,17 @@ class Writer:
 
     def _submit_while_room(self, writes: list[Write]) -> Results:
         results: Results = []
+        read_before, reply_bytes = self._decider.bytes_read, 0
         for write in writes:
             try:
                 outcome = self._submit(write)
             except NotOwner:
                 results.append(None)
-            else:
-                results.append(outcome if isinstance(outcome, bytes) else outcome.to_json())
-            if not self._has_room():
+                continue
+            results.append(reply := outcome if isinstance(outcome, bytes) else outcome.to_json())
+            reply_bytes += len(reply)
+            work = self._decider.bytes_read - read_before + reply_bytes
+            if work > _SLICE_BYTES or not self._has_room():
                 break
         return results
 

@@ -21,6 +21,7 @@ class Decider:
         self._region_json = to_json(region.name)
         self._clock = clock
         self._read = read
+        self.bytes_read = 0
 
     def decide(self, table: OwnedTable, write: Write) -> tuple[Entry | None, Outcome]:
         key = table.prefix + write.place
@@ -43,6 +44,7 @@ class Decider:
         if not table.timeline and (write.condition or mutation.increment != NO_FIELDS):
             return None, needs_timeline("Conditions and increments")
         before = self._read(key)
+        self.bytes_read += len(before)
         try:
             if write.condition is not None:
                 check_condition(write.condition, before)

@@ -1,9 +1,13 @@
 """Each mistake gets its status, its code and a message that names the cause. Nothing is written."""
 
+from urllib.parse import urlsplit
+
 import pytest
 
 from sherpa.model import limits
+from tests.wire import Api
 
+TOKEN = {"Idempotency-Key": "once"}
 BAD, LARGE = (400, "bad_request"), (413, "too_large")
 
 
@@ -32,7 +36,13 @@ CASES = [
     ("POST", "set/T/k", b"", BAD, "it is empty"),
     ("POST", "set/T/k", b'{"fields":{"a":NaN}}', BAD, "JSON"),
     ("POST", "set/T/k", b'{"fields":{"a":"\xff"}}', BAD, "not UTF-8"),
-    ("POST", "set/T/k", b'{"fields":{"a":"\\ud800"}}', BAD, "JSON"),
+    ("POST", "set/T/k", b'{"fields":{"a":"\\ud800"}}', BAD, "surrogate"),
+    ("POST", "set/T/k", {"city": "Oslo"}, BAD, 'inside "fields"'),
+    ("POST", "set/T/k", b'{"fields":{"a":1},"fields":{}}', BAD, "twice in the body"),
+    ("POST", "set/T/k", b'{"fields":{"a":{"b":1},"\\u0061":2}}', BAD, "twice in fields"),
+    ("POST", "set/T/k", b'{"increment":{"n":1,"n":1}}', BAD, "twice in increment"),
+    ("GET", 'scan/T?filter={"a":{"gt":1},"a":{"lt":2}}', None, BAD, "twice in filter"),
+    ("GET", 'scan/T?filter={"a":{"ne":1,"ne":2}}', None, BAD, "twice in filter"),
     ("POST", "set/T/k", [], BAD, "Expected `object`"),
     ("POST", "set/T/k", {"field": {}}, BAD, "Did you mean 'fields'?"),
     ("POST", "set/T/k", {"fields": [1]}, BAD, "must be an object"),
@@ -136,3 +146,22 @@ def test_an_eventual_table_refuses_what_needs_a_timeline(api, db, name):
 )
 def test_a_web_page_is_not_served(api, path, headers):
     assert api("GET", path, headers=headers).error == (403, "forbidden")
+
+
+def test_picking_a_field_does_not_lift_a_multiget_s_bound(api, table):
+    table.set("wide", {str(number): 0 for number in range(50_000)})
+    asked = {"keys": ["wide"] * 3500, "fields": ["1"]}
+    assert api("POST", f"multiget/{table.name}", asked).error == LARGE
+
+
+def test_a_multiset_stops_when_its_results_grow_too_large(db, table):
+    sums = b",".join(b'"%d":1e999' % number for number in range(1000))
+    body = b'{"writes":[%b]}' % b",".join(
+        b'{"key":"%d","increment":{%b}}' % (number, sums) for number in range(80)
+    )
+    for unit in db.status().units:
+        reply = Api(urlsplit(unit.url).port)("POST", f"multiset/{table.name}", body, TOKEN)
+        made = [result["key"] for result in reply.json["results"] if "key" in result]
+        assert 10 < len(made) < 25
+        assert "was not made" in reply.json["results"][-1]["error"]["message"]
+        assert sorted(made) == [record.key for record in table.scan(fields=["0"])]

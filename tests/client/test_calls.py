@@ -83,6 +83,8 @@ def test_python_values(table):
         (lambda t: t.set("k", remove="name"), "takes a list"),
         (lambda t: t.set("k", idempotency_key="a\r\nb: c"), "idempotency_key"),
         (lambda t: t.multiset([Write("k", increment={"n": 1})], remember=False), "remember"),
+        (lambda t: t.multiset([{"key": "k"}]), "sherpa.Write"),
+        (lambda t: list(t.scan(page_size=20_000)), "page_size"),
         (lambda t: t.multiget("key"), "takes a list"),
         (lambda t: t.get("k", fields=[]), "fields is empty"),
         (lambda t: list(t.scan(prefix="a", segment=0, segments=2)), "no range"),

@@ -63,6 +63,14 @@ def test_a_batch_in_doubt_can_be_sent_again_with_its_key(through, proxy):
     assert table.multiset(writes, idempotency_key=doubt.idempotency_key)[-1].fields == {"n": 10_001}
 
 
+def test_any_part_of_a_batch_can_be_sent_again_with_its_key(table):
+    writes = [Write(key, {"text": "x" * 900_000}, increment={"n": 1}) for key in "abcdefghia"]
+    first = table.multiset(writes, idempotency_key="job")
+    assert table.multiset(writes[6:9], idempotency_key="job") == first[6:9]
+    assert table.multiset(writes[::9], idempotency_key="job") == first[::9]
+    assert [record.fields["n"] for record in table.scan()] == [2, *[1] * 8]
+
+
 def test_a_drop_is_never_sent_twice(connect, proxy, name):
     db = connect(proxy.url)
     db.create_table(name)

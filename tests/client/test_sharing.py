@@ -2,6 +2,8 @@
 
 import asyncio
 import multiprocessing
+import os
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -50,6 +52,27 @@ async def test_more_tasks_than_connections_and_some_cancelled(cluster, name):
         for task in tasks[::2]:
             task.cancel()
         assert [record.key for record in await asyncio.gather(*tasks[1::2])] == keys[1::2]
+
+
+def test_one_event_loop_after_another(cluster, table):
+    shared = AsyncClient(cluster.url).table(table.name)
+    for number in range(1, 3):
+        assert asyncio.run(shared.set("k", increment={"n": 1})).fields == {"n": number}
+
+
+async def test_calls_to_a_stuck_unit_hold_up_no_others(own_cluster):
+    async with AsyncClient(own_cluster.url, timeout_seconds=200) as db:
+        table = await db.create_table("t", kind="ordered", split_at=["m"])
+        await table.multiset([Write("a"), Write("z")])
+        stuck = own_cluster.pids()[(await table.shards())[1].unit]
+        os.kill(stuck, signal.SIGSTOP)
+        try:
+            waiting = [asyncio.create_task(table.get("z")) for _ in range(300)]
+            assert await asyncio.create_task(table.get("a"))
+            assert not any(task.done() for task in waiting)
+        finally:
+            os.kill(stuck, signal.SIGCONT)
+        assert all(await asyncio.gather(*waiting))
 
 
 @pytest.mark.parametrize("kind", ["hash", "ordered"])

@@ -59,8 +59,7 @@ async def drop(context: Context, request: Request) -> replies.Dropped:
 
 
 async def routes(context: Context, request: Request) -> replies.RouteList:
-    # Clients must be able to reach their data while the controller is down.
-    await context.directory.refresh_if_possible()
+    # From the map in hand, which is at most a second old: the controller may be down.
     route = context.directory.routes.get(request.path_params["table"])
     table = route.table if route else await context.table(request)
     return views.routes(table, context.directory.map)

@@ -69,7 +69,9 @@ _SET: dict[str, Schema] = {
     "replace": FLAG | {"description": "Remove every field that is not given."},
 }
 _WHEN = {"if-version": TEXT, "if-absent": FLAG, "if-exists": FLAG}
-_WRITE = members({"key": _KEY, **_SET, "delete": FLAG, **_WHEN}, "key")
+_WRITE = members(
+    {"key": _KEY, **_SET, "delete": FLAG, **_WHEN, "idempotency-key": nullable(TEXT)}, "key"
+)
 
 BODIES = {
     "SetBody": members(_SET),
