@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint bench constraints
+.PHONY: run test lint bench soak constraints
 
 run: .venv/has-sherpa
 	$(BIN)/sherpa up $(ARGS)
@@ -18,6 +18,10 @@ lint: .venv/has-tools
 
 bench: .venv/has-tools
 	$(BIN)/python -m bench $(ARGS)
+
+# Many more simulated runs than the tests make. ARGS='--seeds 1234' replays one.
+soak: .venv/has-tools
+	$(BIN)/pytest tests/simulation -k promises --seeds 1-20000 $(ARGS)
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

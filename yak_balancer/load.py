@@ -51,6 +51,7 @@ class Load:
         self.overloaded: Flags = np.zeros(len(units), bool)
         self.filling: Flags = np.zeros(len(units), bool)
         self.resting: Flags = np.zeros(len(shards), bool)
+        self.unsplittable: Flags = np.zeros(len(shards), bool)  # it was just tried
         self.long_cold: Flags = np.zeros(len(shards), bool)
 
     def by_unit(self, values: Floats) -> Floats:

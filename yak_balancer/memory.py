@@ -16,6 +16,7 @@ class _Unit:
     def __init__(self) -> None:
         self.over_since: float | None = None
         self.overloaded = False
+        self.watched_until = float("-inf")
         self.filling = False
         self.capacity = 1.0
         self.ailment = ""
@@ -27,7 +28,7 @@ class Memory:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._units: dict[str, _Unit] = {}
-        self._rest_until: dict[int, float] = {}
+        self._rest_until: dict[tuple[int, bool], float] = {}  # by shard, and whether it was a split
         self._ids = np.zeros(0, np.intp)  # of shards, with when each was last warm
         self._warm_at: Floats = np.zeros(0)
         self._merged_in: set[str] = set()
@@ -44,8 +45,9 @@ class Memory:
         load.capacity = np.array([unit.capacity for unit in units])
         load.ailments = {at: unit.ailment for at, unit in enumerate(units) if unit.capacity < 1}
         self._judge_balance(load, units, now)
-        self._rest_until = {shard: end for shard, end in self._rest_until.items() if end > now}
-        load.resting = np.isin(load.ids, list(self._rest_until))
+        self._rest_until = {key: end for key, end in self._rest_until.items() if end > now}
+        load.resting = np.isin(load.ids, [shard for shard, _ in self._rest_until])
+        load.unsplittable = np.isin(load.ids, [shard for shard, split in self._rest_until if split])
         load.long_cold = self._long_cold(load, now)
 
     def note(self, action: Action, load: Load, now: float) -> None:
@@ -53,8 +55,12 @@ class Memory:
         if not isinstance(action, Move | Split | Merge):
             return
         shard = load.shards[action.shard]
-        self._rest_until[shard.id] = now + self._settings.rest_seconds
-        if isinstance(action, Merge):
+        self._rest_until[shard.id, isinstance(action, Split)] = now + self._settings.rest_seconds
+        if isinstance(action, Move):
+            # The shard's heat was an estimate. Mend any overshoot now, and not when noise tips it.
+            for unit in (shard.unit, load.name(action.to)):
+                self._units[unit].watched_until = now + self._settings.rest_seconds
+        elif isinstance(action, Merge):
             self._merged_in.add(shard.table)
         elif isinstance(action, Split) and shard.table in self._merged_in:
             # The load came back, so that merge was too soon.
@@ -84,7 +90,7 @@ class Memory:
         filled = load.by_unit(measure) >= _FILLED * load.fair_shares(measure)
         empty = np.bincount(load.owner, minlength=len(units)) == 0
         for at, unit in enumerate(units):
-            if not over[at]:
+            if settled[at] or not (over[at] or now < unit.watched_until):
                 unit.over_since = None
             elif unit.over_since is None:
                 unit.over_since = now

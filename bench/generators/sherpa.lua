@@ -60,8 +60,15 @@ local function expect(key, records)
   table.insert(waiting[name], microseconds())
 end
 
+local function some_key()
+  if not run.hot_start then return run.first_key + random(0, run.records - 1) end
+  local hot = run.records / 5
+  local offset = random() < 0.8 and random(0, hot - 1) or random(hot, run.records - 1)
+  return run.first_key + (math.floor(run.hot_start * run.records) + offset) % run.records
+end
+
 local function update()
-  local key = run.first_key + random(0, run.records - 1)
+  local key = some_key()
   local from = random(TEXT_BYTES - run.value_bytes)
   local value = text:sub(from, from + run.value_bytes - 1)
   local body = format('{"fields":{"field%d":"%s"}}', random(0, run.fields - 1), value)
@@ -77,7 +84,7 @@ local function scan()
 end
 
 local function read()
-  local key = run.first_key + random(0, run.records - 1)
+  local key = some_key()
   expect(key, 1)
   return format("GET /V1/get/%s/%d%s\r\n", run.table, key, headers)
 end

@@ -27,6 +27,7 @@ class Sherpa:
 
     routed: bool = False
     kind: str = "ordered"
+    options: tuple[str, ...] = ()  # for `sherpa up`, in place of either; the table is one shard
 
     def prepare_generator(self) -> None:
         require("wrk")
@@ -36,7 +37,7 @@ class Sherpa:
 
     @contextmanager
     def start(self, folder: Path) -> Iterator["SherpaServer"]:
-        shape = ["--units=2", "--routers=1"] if self.routed else ["--units=1"]
+        shape = self.options or (("--units=2", "--routers=1") if self.routed else ("--units=1",))
         cluster_file = folder / "cluster.json"
         with pinned([SHERPA, "up", f"--data={folder}", "--port=0", *shape], SERVER_CORE) as child:
             child.wait_until(cluster_file.exists)
@@ -82,7 +83,9 @@ class SherpaServer:
         self.call("PUT", f"tables/{TABLE}", definition)
         units = self.call("GET", "status")["units"]
         shards = self.call("GET", f"tables/{TABLE}/shards")["shards"]
-        if {shard["unit"] for shard in shards} != {unit["id"] for unit in units}:
+        if self.setup.routed and {shard["unit"] for shard in shards} != {
+            unit["id"] for unit in units
+        }:
             raise BenchError(f"The table is not spread over every unit: {shards}")
         if self.setup.routed and self.url in {unit["url"] for unit in units}:
             raise BenchError(f"{self.url} is a unit, so the lone router would not be measured.")

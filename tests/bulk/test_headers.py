@@ -41,3 +41,7 @@ def test_a_first_row_that_looks_like_a_header_can_be_kept():
 @pytest.mark.parametrize("text", ["a,x\nb,y\n", "a,NA\nb,1\n", "1,x\n2,3\n", "1,v\n2,w\n"])
 def test_an_ordinary_first_row_is_not_taken_for_a_header(text):
     assert len(read(text, columns=["id", "v"]).records) == 2
+
+
+def test_a_later_header_in_another_order_stops_the_import():
+    assert "Line 3 names the columns in another order" in refused("id,name\n1,A\nname,id\nB,2\n")

@@ -60,18 +60,17 @@ def _shift(
     wanted = min(excess[giver], margin - excess[taker])
     # A shard as large as the gap would only take the trouble elsewhere.
     most = excess[giver] - excess[taker] - margin
-    own = np.flatnonzero((load.owner == giver) & ~load.busy & ~load.resting)
+    own = np.flatnonzero((load.owner == giver) & ~load.busy)
     largest = min(load.room()[taker], settings.largest_shard_mib * MIB)
-    helpful = own[
-        (measure[own] < most) & (measure[own] > margin / 10) & (load.bytes[own] <= largest)
-    ]
+    movable = own[~load.resting[own] & (load.bytes[own] <= largest)]
+    helpful = movable[(measure[movable] < most) & (measure[movable] > margin / 10)]
     fitting = helpful[np.abs(measure[helpful] - wanted) <= wanted / 2]
     if len(fitting):
         miss = np.abs(measure[fitting] - wanted) / wanted
         cost = load.bytes[fitting] / max(load.bytes[fitting].max(), 1)
         return Move(int(fitting[(miss + cost / 4).argmin()]), taker, reason)
-    obstacle = "none of its shards can help until those that just moved have rested"
-    if len(larger := own[measure[own] > wanted]):
+    obstacle = "none of its shards would help, and can move now"
+    if len(larger := own[(measure[own] > 1.5 * wanted) & ~load.unsplittable[own]]):
         shard = int(larger[measure[larger].argmax()])
         if measure is load.bytes:
             return Split(shard, None, f"{reason}, and this shard is too large to move whole")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from sherpa.bulk.readers.cells import is_boolean
 from sherpa.bulk.readers.splitting import BYTE_ORDER_MARK, NULL
+from sherpa.bulk.rows import BadFile
 
 _NO_VALUE = {"", NULL, "\\n", "na", "n/a", "nan", "null", "none", "-", "?"}
 _FIGURE = re.compile(r"\W*\d[\d\WeETZ]*").fullmatch  # a number, a price or a date
@@ -20,12 +21,19 @@ class RepeatedHeader:
     def __init__(self, headers: Iterable[Sequence[str]], key_place: int) -> None:
         self._headers = [list(map(_folded, header)) for header in headers]
         self._key_place = key_place
-        self._key_names = {header[key_place] for header in self._headers}
+        self._names = {name for header in self._headers for name in header}
 
-    def matches(self, cells: Sequence[str]) -> bool:
+    def matches(self, line: int, cells: Sequence[str]) -> bool:
         # One cell rules out nearly every row.
-        key_name = cells[self._key_place].lstrip(BYTE_ORDER_MARK).strip().casefold()
-        return key_name in self._key_names and list(map(_folded, cells)) in self._headers
+        if cells[self._key_place].lstrip(BYTE_ORDER_MARK).strip().casefold() not in self._names:
+            return False
+        folded = list(map(_folded, cells))
+        if folded not in self._headers and sorted(folded) in map(sorted, self._headers):
+            raise BadFile(
+                f"Line {line:,} names the columns in another order, so the rows below it would go "
+                "into the wrong ones. Import the two parts of the file separately."
+            )
+        return folded in self._headers
 
 
 def could_be_names(cells: Sequence[str]) -> bool:

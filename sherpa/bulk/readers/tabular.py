@@ -12,7 +12,7 @@ from sherpa.bulk.readers.quoting import QuoteWatch
 from sherpa.bulk.readers.row_faults import unnamed_value, wrong_width
 from sherpa.bulk.readers.splitting import NULL, Cells, split_rows
 from sherpa.bulk.readers.watches import column_watch
-from sherpa.bulk.rows import Batch, Problem, Row, batched, check_size, counted
+from sherpa.bulk.rows import BadFile, Batch, Problem, Row, batched, check_size, counted
 from sherpa.bulk.source import Source
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, SherpaError, excerpt
@@ -115,6 +115,8 @@ class TabularReader:
             try:
                 batch.rows.append(self._row(line, cells, chars))
                 good.append(cells)
+            except BadFile:
+                raise
             except SherpaError as error:
                 batch.problems.append(Problem(line, str(error)))
         return batch, good
@@ -122,7 +124,7 @@ class TabularReader:
     def _row(self, line: int, cells: list[str], chars: int) -> Row:
         if len(cells) != len(self._names):
             raise wrong_width(cells, self._layout, self._maybe_mysql)
-        if self._is_header(cells):
+        if self._is_header(line, cells):
             raise BadRequest("The row repeats the columns' names.")
         for at in self._unnamed:
             if cells[at].strip():

@@ -1,0 +1,1 @@
+"""Balancers compared on a model of a cluster, where an hour takes seconds."""

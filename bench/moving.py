@@ -1,0 +1,91 @@
+"""What moving a shard costs the clients that are using it."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import click
+
+from bench import machine, options
+from bench.dataset import TABLE, Dataset, key_at
+from bench.processes import GENERATOR_CORE, pinned
+from bench.report import markdown_table
+from bench.systems.sherpa import Sherpa, SherpaServer
+from bench.workloads import WORKLOADS, Run
+from sherpa import Client, Table
+
+_STEADY_SECONDS = 10
+_PROBE_GAP_SECONDS = 0.002
+
+
+def probe(table: Table, done: threading.Event) -> list[tuple[float, float]]:
+    """When each of a steady run of writes began, and how long it took."""
+    timings = []
+    while not done.wait(_PROBE_GAP_SECONDS):
+        began = time.monotonic()
+        table.set(f"{key_at(0)}-probe", increment={"n": 1})
+        timings.append((began, time.monotonic() - began))
+    return timings
+
+
+def served(table: Table, seconds: float) -> float:
+    """Requests a second over the last whole `seconds`, as the units counted them."""
+    history = table.history().history[-max(1, round(seconds)) :]
+    return sum(second.requests for second in history) / len(history)
+
+
+def one_move(server: SherpaServer, workload: str, records: int, seed: int) -> list[str]:
+    load = server.generator(Run(WORKLOADS[workload], records, 300, seed))
+    done = threading.Event()
+    with (
+        Client(server.url, retry_seconds=0) as db,
+        pinned(load, GENERATOR_CORE),
+        ThreadPoolExecutor() as pool,
+    ):
+        table = db.table(TABLE)
+        (shard,) = table.shards()
+        target = next(unit.id for unit in db.status().units if unit.id != shard.unit)
+        probing = pool.submit(probe, table, done)
+        try:
+            time.sleep(_STEADY_SECONDS + 3)
+            before, began = served(table, _STEADY_SECONDS), time.monotonic()
+            table.move(shard.id, target)
+            ended = time.monotonic()
+            during = served(table, ended - began)
+            time.sleep(1)
+        finally:
+            done.set()
+        timings = probing.result()
+
+    def longest(start: float, end: float) -> str:
+        return f"{1000 * max(took for at, took in timings if start <= at < end):.0f}"
+
+    return [
+        *(workload, f"{(shard.bytes or 0) / 1e6:.0f}", f"{ended - began:.1f}"),
+        *(f"{before:,.0f}", f"{during / before:.0%}"),
+        *(longest(began - _STEADY_SECONDS, began), longest(began, ended + 1)),
+        longest(ended - 0.5, ended + 0.5),
+    ]
+
+
+@options.command
+@options.records(170_000)
+@options.seed
+@options.scratch
+def main(records: int, seed: int, scratch: Path) -> None:
+    """Move a table's one shard between two units, under each of three workloads at full tilt."""
+    sherpa = Sherpa(options=("--units=2", "--routers=1", "--no-yak"))
+    sherpa.prepare_generator()
+    machine.claim(scratch)
+    with machine.data_folder(scratch) as folder, sherpa.start(folder) as server:
+        server.load(Dataset(records, seed))
+        workloads = enumerate(("update-5", "update-50", "update"), seed)
+        rows = [one_move(server, name, records, each) for each, name in workloads]
+    header = ["workload", "MB", "seconds", "operations a second before", "kept during"]
+    header += ["longest write before, ms", "during", "at the handover"]
+    click.echo(f"{markdown_table(header, rows)}\n\n- Machine: {machine.describe(scratch)}")
+
+
+if __name__ == "__main__":
+    main()
