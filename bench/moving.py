@@ -1,15 +1,18 @@
 """What moving a shard costs the clients that are using it."""
 
+import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import click
+import psutil
 
 from bench import machine, options
 from bench.dataset import TABLE, Dataset, key_at
-from bench.processes import GENERATOR_CORE, pinned
+from bench.processes import GENERATOR_CORE, SERVER_CORE, pinned
 from bench.report import markdown_table
 from bench.systems.sherpa import Sherpa, SherpaServer
 from bench.workloads import WORKLOADS, Run
@@ -35,7 +38,9 @@ def served(table: Table, seconds: float) -> float:
     return sum(second.requests for second in history) / len(history)
 
 
-def one_move(server: SherpaServer, workload: str, records: int, seed: int) -> list[str]:
+def one_move(
+    server: SherpaServer, workload: str, records: int, seed: int, target_core: int
+) -> list[str]:
     load = server.generator(Run(WORKLOADS[workload], records, 300, seed))
     done = threading.Event()
     with (
@@ -45,12 +50,15 @@ def one_move(server: SherpaServer, workload: str, records: int, seed: int) -> li
     ):
         table = db.table(TABLE)
         (shard,) = table.shards()
-        target = next(unit.id for unit in db.status().units if unit.id != shard.unit)
+        source, target = sorted(db.status().units, key=lambda unit: unit.id != shard.unit)
+        for unit, core in (source, SERVER_CORE), (target, target_core):
+            for thread in psutil.Process(unit.pid).threads():
+                os.sched_setaffinity(thread.id, {core})
         probing = pool.submit(probe, table, done)
         try:
             time.sleep(_STEADY_SECONDS + 3)
             before, began = served(table, _STEADY_SECONDS), time.monotonic()
-            table.move(shard.id, target)
+            table.move(shard.id, target.id)
             ended = time.monotonic()
             during = served(table, ended - began)
             time.sleep(1)
@@ -62,6 +70,7 @@ def one_move(server: SherpaServer, workload: str, records: int, seed: int) -> li
         return f"{1000 * max(took for at, took in timings if start <= at < end):.0f}"
 
     return [
+        "the source's" if target_core == SERVER_CORE else "the other",
         *(workload, f"{(shard.bytes or 0) / 1e6:.0f}", f"{ended - began:.1f}"),
         *(f"{before:,.0f}", f"{during / before:.0%}"),
         *(longest(began - _STEADY_SECONDS, began), longest(began, ended + 1)),
@@ -80,9 +89,12 @@ def main(records: int, seed: int, scratch: Path) -> None:
     machine.claim(scratch)
     with machine.data_folder(scratch) as folder, sherpa.start(folder) as server:
         server.load(Dataset(records, seed))
-        workloads = enumerate(("update-5", "update-50", "update"), seed)
-        rows = [one_move(server, name, records, each) for each, name in workloads]
-    header = ["workload", "MB", "seconds", "operations a second before", "kept during"]
+        cases = product((GENERATOR_CORE, SERVER_CORE), ("update-5", "update-50", "update"))
+        rows = [
+            one_move(server, workload, records, each, core)
+            for each, (core, workload) in enumerate(cases, seed)
+        ]
+    header = ["target's core", "workload", "MB", "seconds", "operations a second", "kept"]
     header += ["longest write before, ms", "during", "at the handover"]
     click.echo(f"{markdown_table(header, rows)}\n\n- Machine: {machine.describe(scratch)}")
 

@@ -57,7 +57,7 @@ from sherpa.model.errors import CannotStart
     "--move-rate",
     type=click.IntRange(1, 65536),
     metavar="MIB",
-    default=24,
+    default=20,
     show_default=True,
     help="The most that a unit copies in a second, when shards move to it.",
 )

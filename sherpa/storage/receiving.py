@@ -14,7 +14,7 @@ from sherpa.rpc.calls import Connect, Link, ask
 from sherpa.rpc.links import Links
 from sherpa.runtime.answers import now
 from sherpa.storage.batch import Batch, weight_of
-from sherpa.storage.calls import CopyRows, ReadLog, Receive, Reception, Stage
+from sherpa.storage.calls import CopyRows, LogPart, ReadLog, Receive, Reception, Stage
 from sherpa.storage.entries import Copied, Entry, HandedIn, HandedOut, ReceivingBegan
 from sherpa.storage.sending import move_has_ended
 from sherpa.storage.state import State
@@ -22,6 +22,7 @@ from sherpa.storage.transfers import Incoming, Progress
 from sherpa.storage.writer import Writer
 
 _ANSWER_SECONDS = 0.5
+_QUICK_SECONDS = 0.03
 
 
 class _Pull:
@@ -89,37 +90,53 @@ class Receiver:
             return True
 
     async def pull(self, move: Move, source: Link, caught_up: asyncio.Event) -> None:
-        while (progress := self._progress(move)).next_key is not None:
-            await asyncio.sleep(self._next_copy_at - now())
-            part = await ask(source, CopyRows(move.number, progress.next_key))
-            await self._writer.room()
-            began = max(self._next_copy_at, now())
-            weight = await self._put(move, part.rows, replace(progress, next_key=part.next_key))
-            self._next_copy_at = max(self._next_copy_at, began) + weight / self._bytes_a_second
-        position = progress.position
+        progress = self._progress(move)
+        while progress.next_key is not None:
+            progress = await self._copy_some(move, source, progress)
+        patience = _QUICK_SECONDS
         while True:
-            log = await ask(source, ReadLog(position, move.rows, wait=caught_up.is_set()))
-            position, progress = log.position, replace(self._progress(move), position=log.position)
-            rows = Batch(entry for batch in log.batches for entry in batch.entries).rows
-            for batch in log.batches:
-                for entry in batch.entries:
-                    if isinstance(entry, HandedOut) and entry.number == move.number:
-                        taken = HandedIn(move.number, move.source, batch.end, entry.clock_ns)
-                        await self._put(move, rows, progress, taken)
-                        return
+            began = now()
+            log = await ask(source, ReadLog(progress.position, move.rows, caught_up.is_set()))
+            rows, progress = _rows_in(log), replace(progress, position=log.position)
+            if handover := _handover_in(log, move):
+                await self._put(move, rows, progress, handover)
+                return
             if rows:
                 await self._writer.room()
                 await self._put(move, rows, progress)
-            if log.at_end:
+            # The source holds writes for one more such round, so it had better be a quick one.
+            # On slow disks none is, and waiting for one must not hold the move up for ever.
+            patience += _QUICK_SECONDS / 10
+            quick = not rows or now() - began < patience
+            if log.at_end and quick and self._writer.has_plenty_of_room():
                 caught_up.set()
+
+    async def _copy_some(self, move: Move, source: Link, progress: Progress) -> Progress:
+        """Follows the log as it goes, but only for the rows behind it: those ahead will be read as
+        they are by then."""
+        next_key, (low, high) = progress.next_key, move.rows
+        assert next_key is not None
+        behind = low, next_key if next_key >= low else high  # receipts come last, and sort lower
+        log = await ask(source, ReadLog(progress.position, behind, wait=False))
+        rows, go_on_at = _rows_in(log), 0.0
+        if log.at_end:
+            part = await ask(source, CopyRows(move.number, next_key))
+            rows, next_key = rows | part.rows, part.next_key
+            self._next_copy_at = max(self._next_copy_at, now() - _QUICK_SECONDS)
+            self._next_copy_at += weight_of(part.rows) / self._bytes_a_second
+            go_on_at = self._next_copy_at
+        progress = replace(progress, next_key=next_key, position=log.position)
+        await self._writer.room()
+        await self._put(move, rows, progress)
+        await asyncio.sleep(go_on_at - now())
+        return progress
 
     async def _put(
         self, move: Move, rows: dict[bytes, bytes], progress: Progress, *then: Entry
-    ) -> int:
-        """Returns the rows' weight."""
+    ) -> None:
         async with self._writer.reshaping:
-            self._progress(move)  # nothing may follow the move's end in the log
-            records, size, low = progress.records, progress.bytes, move.rows[0]
+            logged = self._progress(move)  # which ensures that nothing follows the move's end
+            records, size, low = logged.records, logged.bytes, move.rows[0]
             for key, value in rows.items():
                 if key >= low:  # and so not a receipt
                     before = self._state.rows.get(key)
@@ -127,10 +144,21 @@ class Receiver:
                     size += len(value) - len(before)
             copied = Copied(move.number, rows, replace(progress, records=records, bytes=size))
             await self._writer.commit(copied, *then)
-            return weight_of(rows)
 
     def _progress(self, move: Move) -> Progress:
         incoming = self._state.transfers.active.get(move.number)
         if not isinstance(incoming, Incoming):
             raise move_has_ended(move.number)
         return incoming.progress
+
+
+def _rows_in(log: LogPart) -> dict[bytes, bytes]:
+    return Batch(entry for batch in log.batches for entry in batch.entries).rows
+
+
+def _handover_in(log: LogPart, move: Move) -> HandedIn | None:
+    for batch in log.batches:
+        for entry in batch.entries:
+            if isinstance(entry, HandedOut) and entry.number == move.number:
+                return HandedIn(move.number, move.source, batch.end, entry.clock_ns)
+    return None

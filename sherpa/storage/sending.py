@@ -31,10 +31,12 @@ class Sender:
             return self._outgoing(move.number).since
 
     def rows(self, number: int, start: bytes) -> RowsPart:
-        """The next rows, as they are now. The log then mends any that change."""
+        """The next records, or after them the next receipts, as they are now."""
         move = self._outgoing(number).move
-        ranges = [*receipts.ranges_of(move, self._state.clock.peek_ns()), move.rows]
-        low, high = next((low, high) for low, high in ranges if high > start)
+        ranges = receipts.ranges_of(move, self._state.clock.peek_ns())
+        if start >= move.rows[0]:
+            ranges.insert(0, move.rows)
+        (low, high), *later = (each for each in ranges if each[1] > start or start >= move.rows[0])
         found, next_key = self._state.rows.first_rows(max(low, start), high, False, _PART_ROWS)
         rows: dict[bytes, bytes] = {}
         size = 0
@@ -44,7 +46,7 @@ class Sender:
             if value:
                 rows[key] = bytes(value)
                 size += len(value)
-        return RowsPart(rows, next_key or (None if high == move.rows[1] else high))
+        return RowsPart(rows, next_key or (later[0][0] if later else None))
 
     async def hand_out(self, number: int) -> list[Second]:
         """Returns the shard's heat, to go with it."""

@@ -12,7 +12,7 @@ class Sizes(msgspec.Struct, frozen=True):
     checkpoint_weight: int  # a checkpoint starts here
     checkpoint_part_bytes: int
     batch_weight: int
-    copy_bytes_a_second: int = 24 * MIB  # by weight, for all the shards that are moving in
+    copy_bytes_a_second: int = 20 * MIB  # by weight, for all the shards that are moving in
     retained_log_bytes: int = 1024 * MIB  # the most that named cursors can hold
     segment_bytes: int = 8 * MIB  # the largest batch fits, so a commit never grows a file
     # Free space that writes leave alone, so that a table can still be dropped. The store stops

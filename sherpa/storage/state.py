@@ -97,7 +97,7 @@ class State:
                 active[move.number] = Outgoing(move, self.position)
             case entries.ReceivingBegan(move, floor, since):
                 transfers.raise_floor(floor)
-                active[move.number] = Incoming(move, Progress(b"", since))
+                active[move.number] = Incoming(move, Progress(move.rows[0], since))
                 ownership.expect(move)
             case entries.Copied(number, _, progress):
                 active[number] = Incoming(active[number].move, progress)

@@ -136,6 +136,10 @@ class Writer:
                 break
         return results
 
+    def has_plenty_of_room(self) -> bool:
+        rows = self._state.rows
+        return rows.frozen.weight + rows.active.weight < 0.8 * self._sizes.overlay_weight
+
     def _has_room(self) -> bool:
         rows, committer = self._state.rows, self.committer
         filling = committer.filling.weight

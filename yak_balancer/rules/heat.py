@@ -70,8 +70,9 @@ def _shift(
         cost = load.bytes[fitting] / max(load.bytes[fitting].max(), 1)
         return Move(int(fitting[(miss + cost / 4).argmin()]), taker, reason)
     obstacle = "none of its shards would help, and can move now"
-    if len(larger := own[(measure[own] > 1.5 * wanted) & ~load.unsplittable[own]]):
-        shard = int(larger[measure[larger].argmax()])
+    larger = own[(measure[own] > 1.5 * wanted) & ~load.unsplittable[own]]
+    # The smallest gives the finest cut. The largest is the one to blame if none will do.
+    for shard in larger[measure[larger].argsort()].tolist():
         if measure is load.bytes:
             return Split(shard, None, f"{reason}, and this shard is too large to move whole")
         outcome = split_off(load, settings, shard, wanted, most)
