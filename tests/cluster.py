@@ -2,11 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+import pytest
 
 SHERPA = (sys.executable, "-m", "sherpa")
 
@@ -96,3 +99,13 @@ def peak_memory(pid):
 
 def _memory(pid, name):
     return int(Path(f"/proc/{pid}/status").read_text().partition(name)[2].split()[0]) * 1024
+
+
+def with_small_disk(folder, megabytes):
+    """A `sherpa` command that sees a file system of its own at `folder`."""
+    folder.mkdir(parents=True)
+    mount = f'mount -t tmpfs -o size={megabytes}m,mode=700 tmpfs "$0" && exec "$@"'
+    within = ("unshare", "--user", "--map-root-user", "--mount", "sh", "-c", mount, folder)
+    if not shutil.which("unshare") or subprocess.run([*within, "true"]).returncode:
+        pytest.skip("this system does not let users mount a tmpfs in a namespace")
+    return within + SHERPA

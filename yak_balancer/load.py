@@ -38,6 +38,7 @@ class Load:
 
         self.serving: Flags = np.array([unit.up and unit.state == "active" for unit in units], bool)
         self.engaged: Flags = np.zeros(len(units), bool)  # a unit does one thing at a time
+        self.passed_over: Flags = np.zeros(len(units), bool)  # by the rule now being asked
         self.free: Floats = column(units, "free_bytes")
         disk = column(units, "disk_bytes")
         self.reserve = np.minimum(settings.low_space_share * disk, settings.low_space_mib * MIB)
@@ -70,19 +71,19 @@ class Load:
         ready = self.serving & ~self.engaged & ~self.full
         return np.where(ready, (self.free - 1.5 * self.reserve) / 2, -1)  # it is logged, too
 
+    def givers(self) -> Flags:
+        return self.serving & ~self.engaged & ~self.passed_over
+
     def name(self, unit: int) -> str:
         return self.units[unit].id
 
     def after(self, action: Action) -> Self:
         load = copy(self)
-        load.engaged, load.busy, load.owner = (
-            self.engaged.copy(),
-            self.busy.copy(),
-            self.owner.copy(),
-        )
         if isinstance(action, Refusal):
-            load.engaged[action.unit] = True
+            load.passed_over = self.passed_over | (np.arange(len(self.units)) == action.unit)
             return load
+        load.engaged, load.busy = self.engaged.copy(), self.busy.copy()
+        load.owner = self.owner.copy()
         shards = [action.shard, action.shard + 1] if isinstance(action, Merge) else [action.shard]
         load.busy[shards] = True
         load.engaged[self.owner[shards]] = True

@@ -3,6 +3,8 @@
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from sherpa import ClusterHeat, Decision
 from yak_balancer.actions import Action, Merge, Move, Refusal, Split
 from yak_balancer.load import Load
@@ -43,6 +45,7 @@ class Planner:
         steps: list[Step] = []
         actions_left, refusals_left = settings.actions_at_once - load.busy.sum(), _MOST_REFUSALS
         for name, rule in RULES.items():
+            load.passed_over = np.zeros_like(load.passed_over)
             while actions_left > 0 and (action := rule(load, settings)):
                 if not isinstance(action, Refusal):
                     actions_left -= 1

@@ -20,20 +20,20 @@ UNITS = 8
 TOTAL_BYTES = 8192 * MIB
 PHASE_SECONDS = 600
 HOT_STARTS = (0.1, 0.65, 0.35)
-RIVALS_SHARD_BYTES = 128 * MIB  # MongoDB's default range size
+RIVALS_SHARD_BYTES = 128 * MIB
 
 
-def balancers() -> dict[str, Balancer]:
+def balancers(seed: int) -> dict[str, Balancer]:
     return {
         "YAK": Planner(Settings()),
-        "by count": Evener(lambda shard: 1, RIVALS_SHARD_BYTES),
-        "by size": Evener(lambda shard: shard.bytes, RIVALS_SHARD_BYTES),
+        "by count": Evener(lambda shard: 1, RIVALS_SHARD_BYTES, seed),
+        "by size": Evener(lambda shard: shard.bytes, RIVALS_SHARD_BYTES, seed),
     }
 
 
 def course(name: str, seed: int) -> np.ndarray:
     """Peak-to-mean load and GiB moved, for each second."""
-    model, balancer, rows = Model.of(UNITS, 1, TOTAL_BYTES, seed), balancers()[name], []
+    model, balancer, rows = Model.of(UNITS, 1, TOTAL_BYTES, seed), balancers(seed)[name], []
     lumps = np.repeat(model.random.lognormal(0, 0.5, 100), CELLS // 100)
     model.sizes = lumps * TOTAL_BYTES / lumps.sum()
     for start in HOT_STARTS:
@@ -61,7 +61,7 @@ def main(seeds: int, plot: Path | None) -> None:
     figure = Figure(figsize=(8, 5), layout="constrained")
     load_axes, moved_axes = figure.subplots(2, sharex=True)
     rows = []
-    for name in balancers():
+    for name in balancers(seed=0):
         runs = np.array([course(name, seed) for seed in range(seeds)])
         ends = runs[:, PHASE_SECONDS - 1 :: PHASE_SECONDS, 0]
         figures = ends.mean(), ends.max(), runs[:, :, 0].mean(), runs[:, -1, 1].mean()
@@ -75,7 +75,7 @@ def main(seeds: int, plot: Path | None) -> None:
         f"\n- A round on the large cluster: {median(times):.2f} s, at most {max(times):.2f} s"
     )
     if plot:
-        load_axes.set(ylabel="busiest unit / mean", ylim=(0.9, 4))
+        load_axes.set(ylabel="busiest unit / mean")
         moved_axes.set(ylabel="GiB moved", xlabel="seconds; the hot range shifts at 600 and 1,200")
         load_axes.legend()
         figure.savefig(plot, dpi=90)

@@ -1,6 +1,7 @@
 """Balancers that do not look at heat. Both split a shard that outgrows a fixed size."""
 
 from collections.abc import Callable
+from random import Random
 
 from sherpa import ClusterHeat, ShardHeat
 from yak_balancer.planner import Step
@@ -9,7 +10,10 @@ from yak_balancer.planner import Step
 class Evener:
     """Moves a shard from the unit that holds most, by `measure`, to the one that holds least."""
 
-    def __init__(self, measure: Callable[[ShardHeat], float], largest_bytes: float) -> None:
+    def __init__(
+        self, measure: Callable[[ShardHeat], float], largest_bytes: float, seed: int
+    ) -> None:
+        self._random = Random(seed)
         self._measure = measure
         self._largest_bytes = largest_bytes
 
@@ -27,6 +31,6 @@ class Evener:
         least, most = ranked[0], ranked[-1]
         gap = held[most] - held[least]
         helpful = [s for s in idle if s.unit == most and 0 < 2 * self._measure(s) <= gap]
-        # Any will do. Scattering the choice parts neighbours, which helps with a hot range.
-        chosen = helpful[int(now) * 7919 % len(helpful) :][:1] if helpful else []
+        # A choice by chance parts neighbours, which is their best hope against a hot range.
+        chosen = [self._random.choice(helpful)] if helpful else []
         return [Step("even", "move", "t", shard.id, least, "", "") for shard in chosen]

@@ -61,7 +61,7 @@ class DataFolder:
 
     def delete_retired(self, shard_map: ShardMap) -> None:
         for name in self._unit_names() & shard_map.retired.keys():
-            shutil.rmtree(self.unit(name))
+            shutil.rmtree(self.unit(name), ignore_errors=True)  # it may be a mount point
 
     def announce(self, cluster: object) -> None:
         try:

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from shutil import disk_usage
 
 import lmdb
 
 from sherpa.model.errors import CannotStart, DiskFull
-from sherpa.model.limits import MIB
 from sherpa.runtime.disk import is_disk_full, make_private_folder, sync_folder
 
 # Address space, not disk: the map cannot be resized under open readers.
@@ -47,8 +45,8 @@ def writing(env: lmdb.Environment) -> Iterator["lmdb.Transaction[bytes]"]:
         with env.begin(write=True) as txn:
             yield txn
     except lmdb.Error as error:
-        # LMDB reports a write that filled the disk midway as a plain I/O error.
-        if is_disk_full(OSError(error.code, "")) or disk_usage(env.path()).free < MIB:
+        # LMDB reports a write that ran out of room midway only as a short one.
+        if is_disk_full(OSError(error.code, "")) or "MDB_SHORT_WRITE" in str(error):
             raise disk_full() from error
         raise
 

@@ -2,35 +2,26 @@
 
 import os
 import signal
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from sherpa import Client, DiskFull, Write
-from tests.cluster import SHERPA, Cluster, is_running, until
+from tests.cluster import Cluster, is_running, until, with_small_disk
 
-UNSHARE = ("unshare", "--user", "--map-root-user", "--mount")
 FIELDS = {"text": "x" * 20_000}
 
 
 @pytest.fixture
 def cluster(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    mount = 'mount -t tmpfs -o size=120m tmpfs "$0" && exec "$@"'
-    within = (*UNSHARE, "sh", "-c", mount, disk)
-    with suppress(FileNotFoundError):
-        if subprocess.run([*within, "true"], capture_output=True).returncode == 0:
-            cluster = Cluster(tmp_path, "--units=1", "--write-buffer=4", command=within + SHERPA)
-            cluster.folder = disk / "data"
-            with cluster:
-                cluster.folder = Path(f"/proc/{cluster.process.pid}/root{cluster.folder}")
-                cluster.ballast = cluster.folder.parent / "ballast"
-                yield cluster
-            return
-    pytest.skip("this system does not let users mount a tmpfs in a namespace")
+    command = with_small_disk(tmp_path / "disk", megabytes=120)
+    cluster = Cluster(tmp_path, "--units=1", "--write-buffer=4", command=command)
+    cluster.folder = tmp_path / "disk/data"
+    with cluster:
+        cluster.folder = Path(f"/proc/{cluster.process.pid}/root{cluster.folder}")
+        cluster.ballast = cluster.folder.parent / "ballast"
+        yield cluster
 
 
 def write_until_full(table, written):

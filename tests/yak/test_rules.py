@@ -164,6 +164,13 @@ def test_a_large_shard_is_split():
     assert kinds(run.under(IDLE, 30)) == {"split": 12}
 
 
+def test_a_table_far_too_large_to_move_whole_is_balanced_by_moving_little_of_it():
+    run, rates = Run(units=8, shards=1, mib=8192), hot_spot(0.1)
+    run.under(rates, 400)
+    assert run.model.peak_to_mean(rates) < 1.15
+    assert run.model.moved_bytes < 0.6 * run.model.sizes.sum()
+
+
 def test_moves_under_way_are_counted():
     run = Run(mib=8000)  # each move takes half a minute
     rates = EVEN.copy()

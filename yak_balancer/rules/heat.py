@@ -5,6 +5,7 @@ import numpy as np
 from yak_balancer.actions import Action, Move, Refusal, Split
 from yak_balancer.load import Floats, Load
 from yak_balancer.memory import is_busy
+from yak_balancer.rules.size import TOO_LARGE
 from yak_balancer.rules.splitting import split_off
 from yak_balancer.settings import MIB, Settings
 
@@ -12,7 +13,7 @@ from yak_balancer.settings import MIB, Settings
 def cool_hot_unit(load: Load, settings: Settings) -> Action | None:
     held, fair = load.by_unit(load.heat), load.fair_shares(load.heat)
     excess = held - fair
-    needy = load.overloaded & ~load.engaged & (excess > settings.stop_above * fair)
+    needy = load.overloaded & load.givers() & (excess > settings.stop_above * fair)
     if not needy.any():
         return None
     unit = int(np.where(needy, excess, -np.inf).argmax())
@@ -38,7 +39,7 @@ def fill_new_unit(load: Load, settings: Settings) -> Action | None:
     excess = load.by_unit(measure) - fair
     taker = int(np.where(takers, excess, np.inf).argmin())
     # A busy unit's lead has to last, like any other; `cool_hot_unit` will see to it.
-    givers = load.serving & ~load.engaged & (excess > 0)
+    givers = load.givers() & (excess > 0)
     if busy:
         givers &= excess <= 2 * settings.start_above * fair
     if not givers.any() or (not busy and fair[taker] < settings.least_fill_mib * MIB):
@@ -57,9 +58,11 @@ def _shift(
     fair = load.fair_shares(measure)
     excess = load.by_unit(measure) - fair
     margin = settings.stop_above * fair[taker]
-    wanted = min(excess[giver], margin - excess[taker])
     # A shard as large as the gap would only take the trouble elsewhere.
     most = excess[giver] - excess[taker] - margin
+    if most < margin / 2:
+        return Refusal(giver, f"{reason}, but no unit that is free is enough below its own")
+    wanted = min(excess[giver], margin - excess[taker], 0.7 * most)
     own = np.flatnonzero((load.owner == giver) & ~load.busy)
     largest = min(load.room()[taker], settings.largest_shard_mib * MIB)
     movable = own[~load.resting[own] & (load.bytes[own] <= largest)]
@@ -69,12 +72,15 @@ def _shift(
         miss = np.abs(measure[fitting] - wanted) / wanted
         cost = load.bytes[fitting] / max(load.bytes[fitting].max(), 1)
         return Move(int(fitting[(miss + cost / 4).argmin()]), taker, reason)
-    obstacle = "none of its shards would help, and can move now"
+    obstacle = "none of the shards that can move now would help"
+    bulky = own[(load.bytes[own] > largest) & (measure[own] > wanted / 2) & ~load.unsplittable[own]]
+    if len(bulky) and largest >= settings.least_fill_mib * MIB:
+        return Split(int(bulky[measure[bulky].argmax()]), None, f"{reason}, and {TOO_LARGE}")
     larger = own[(measure[own] > 1.5 * wanted) & ~load.unsplittable[own]]
     # The smallest gives the finest cut. The largest is the one to blame if none will do.
     for shard in larger[measure[larger].argsort()].tolist():
         if measure is load.bytes:
-            return Split(shard, None, f"{reason}, and this shard is too large to move whole")
+            return Split(shard, None, f"{reason}, and {TOO_LARGE}")
         outcome = split_off(load, settings, shard, wanted, most)
         if isinstance(outcome, Split):
             return Split(shard, outcome.at, f"{reason}, and {outcome.reason}")

@@ -6,10 +6,12 @@ from yak_balancer.actions import Action, Merge, Move, Refusal, Split
 from yak_balancer.load import Load
 from yak_balancer.settings import MIB, Settings
 
+TOO_LARGE = "this shard is too large to move whole"
+
 
 def free_space(load: Load, settings: Settings) -> Action | None:
     holding = load.by_unit(load.bytes) > 0
-    needy = np.flatnonzero(load.full & load.serving & ~load.engaged & holding)
+    needy = np.flatnonzero(load.full & load.givers() & holding)
     if not len(needy):
         return None
     unit, room = int(needy[load.free[needy].argmin()]), load.room()
@@ -20,7 +22,7 @@ def free_space(load: Load, settings: Settings) -> Action | None:
         return Move(int(fitting[load.bytes[fitting].argmax()]), int(room.argmax()), reason)
     if len(own) and largest >= settings.least_fill_mib * MIB:
         shard = int(own[load.bytes[own].argmin()])
-        return Split(shard, None, f"{reason}, and this shard is too large to move whole")
+        return Split(shard, None, f"{reason}, and {TOO_LARGE}")
     if (load.engaged & ~load.full).any() or not len(own):
         return None  # it must wait its turn
     return Refusal(unit, f"{reason}, and no other unit has room")
