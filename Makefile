@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint bench soak constraints
+.PHONY: run test test-all lint bench soak constraints
 
 run: .venv/has-sherpa
 	$(BIN)/sherpa up $(ARGS)
 
 test: .venv/has-tools
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m 'not needs_tools' $(ARGS)
+
+# Also needs Go, to build the linearizability checker.
+test-all: test
+	$(BIN)/pytest -m needs_tools
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .

@@ -67,9 +67,14 @@ class Cluster:
         self.process.stdout.close()
         return self.process.wait(60)
 
+    def announced(self):
+        return json.loads((self.folder / "cluster.json").read_text())
+
     def pids(self):
-        announced = json.loads((self.folder / "cluster.json").read_text())
-        return {process["id"]: process["pid"] for process in announced["processes"]}
+        return {process["id"]: process["pid"] for process in self.announced()["processes"]}
+
+    def url_of(self, region):
+        return self.announced()["regions"][region]["url"]
 
     def kill(self, name):
         """`kill -9`, and wait until the supervisor has its successor serving."""
@@ -77,11 +82,11 @@ class Cluster:
         os.kill(pid, signal.SIGKILL)
         until(lambda: self.pids()[name] != pid)
 
-    def cli(self, *arguments, stdin=""):
+    def cli(self, *arguments, stdin="", region=None):
         return subprocess.run(
             [*self.command, *arguments],
             cwd=self.log.parent,
-            env=os.environ | {"SHERPA_URL": self.url},
+            env=os.environ | {"SHERPA_URL": self.url_of(region) if region else self.url},
             input=stdin,
             capture_output=True,
             text=True,

@@ -58,4 +58,4 @@ def table(db, name):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--seeds", default="1-200", help="For the simulator: N, or FIRST-LAST.")
+    parser.addoption("--seeds", help="For the simulator: N, or FIRST-LAST.")

@@ -27,6 +27,7 @@ class Sherpa:
 
     routed: bool = False
     kind: str = "ordered"
+    consistency: str = "timeline"
     options: tuple[str, ...] = ()  # for `sherpa up`, in place of either; the table is one shard
 
     def prepare_generator(self) -> None:
@@ -41,7 +42,7 @@ class Sherpa:
         cluster_file = folder / "cluster.json"
         with pinned([SHERPA, "up", f"--data={folder}", "--port=0", *shape], SERVER_CORE) as child:
             child.wait_until(cluster_file.exists)
-            (region,) = json.loads(cluster_file.read_text())["regions"].values()
+            region, *_ = json.loads(cluster_file.read_text())["regions"].values()
             yield SherpaServer(child, region["url"], cluster_file, self)
 
 
@@ -76,7 +77,10 @@ class SherpaServer:
                     raise BenchError(f"A write failed while loading: {result['error']}")
 
     def _create_table(self, middle_key: str) -> None:
-        definition: dict[str, object] = {"kind": self.setup.kind}
+        definition: dict[str, object] = {
+            "kind": self.setup.kind,
+            "consistency": self.setup.consistency,
+        }
         if self.setup.routed:
             ordered = self.setup.kind == "ordered"
             definition |= {"split_at": [middle_key]} if ordered else {"shards": 2}

@@ -8,6 +8,7 @@ from sherpa.api.request import Request
 from sherpa.model.errors import BadRequest, MethodNotAllowed, NotFound, SherpaError
 from sherpa.model.mutations import DELETE, Mutation
 from sherpa.router import batches
+from sherpa.router.forwarding import write_for_two
 from sherpa.router.router import Router
 from sherpa.router.scans import read_page
 from sherpa.runtime.answers import Respond, respond_with
@@ -59,15 +60,31 @@ class DataCalls:
     def _set(
         self, table: str, key: bytes, query: bytes, request: Request, to: Respond[bytes]
     ) -> None:
-        write = _write(bodies.mutation_in(request.body), query, request)
-        self._router.send(table, key_in_path(key), write, to)
+        self._write(table, key, bodies.mutation_in(request.body), query, request, to)
 
     def _delete(
         self, table: str, key: bytes, query: bytes, request: Request, to: Respond[bytes]
     ) -> None:
         if request.body.strip() not in (b"", b"{}"):
             raise BadRequest("delete takes no body. Give conditions as parameters: ?if-version=V.")
-        self._router.send(table, key_in_path(key), _write(DELETE, query, request), to)
+        self._write(table, key, DELETE, query, request, to)
+
+    def _write(
+        self,
+        table: str,
+        key: bytes,
+        mutation: Mutation,
+        query: bytes,
+        request: Request,
+        to: Respond[bytes],
+    ) -> None:
+        key, write = key_in_path(key), Write(mutation, None, request.idempotency_key())
+        if query:
+            options = Query(query, ACCEPTED["write"])
+            write.condition = parameters.condition_in(options)
+            if parameters.acks_remotely(options):
+                return respond_with(write_for_two(self._router.directory, table, key, write), to)
+        return self._router.send(table, key, write, to)
 
     def _multiget(
         self, table: str, _: bytes, query: bytes, request: Request, to: Respond[bytes]
@@ -85,12 +102,12 @@ class DataCalls:
     def _multiset(
         self, table: str, _: bytes, query: bytes, request: Request, to: Respond[bytes]
     ) -> None:
-        Query(query, ACCEPTED["multiset"])
+        remote = parameters.acks_remotely(Query(query, ACCEPTED["multiset"]))
         items = bodies.multiset_in(request.body, request.idempotency_key())
 
         async def scatter() -> bytes:
             writes = [item for item in items if not isinstance(item, SherpaError)]
-            replies = iter(await batches.write_many(self._router, table, writes))
+            replies = iter(await batches.write_many(self._router, table, writes, remote))
             return b'{"results":[%b]}' % b",".join(
                 item.to_json() if isinstance(item, SherpaError) else next(replies) for item in items
             )
@@ -106,8 +123,3 @@ class DataCalls:
     def _scan(self, table: str, _: bytes, query: bytes, __: Request, to: Respond[bytes]) -> None:
         request = parameters.storage_order_page(Query(query, ACCEPTED["scan"]))
         read_page(self._router, table, request, to)
-
-
-def _write(mutation: Mutation, query: bytes, request: Request) -> Write:
-    condition = parameters.condition_in(Query(query, ACCEPTED["write"])) if query else None
-    return Write(mutation, condition, request.idempotency_key())

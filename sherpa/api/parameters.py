@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote_to_bytes
 
 from sherpa.model import limits
-from sherpa.model.errors import BadRequest, excerpt, not_built, unknown_name
+from sherpa.model.errors import BadRequest, excerpt, unknown_name
 from sherpa.model.filters import compile_filter
 from sherpa.model.keys import checked_key
 from sherpa.model.mutations import Condition
@@ -16,9 +16,9 @@ from sherpa.storage.calls import Reading, Selection
 _PAGE = ("limit", "field", "filter", "continuation")
 ACCEPTED = {
     "get": ("field", "read", "min-version"),
-    "write": ("if-version", "if-absent", "if-exists"),
+    "write": ("if-version", "if-absent", "if-exists", "ack"),
     "multiget": ("read",),
-    "multiset": (),
+    "multiset": ("ack",),
     "ordered_scan": ("start-key", "end-key", "prefix", "order", *_PAGE),
     "scan": ("segment", "segments", *_PAGE),
 }
@@ -55,7 +55,7 @@ class Query:
             if escaped:
                 name = decode(name.encode(), "A parameter's name")
             if name not in accepted:
-                raise _unknown_parameter(name, accepted)
+                raise unknown_name("parameter", name, accepted)
             if escaped:
                 value = decode(value.encode(), name)
             if name == "field":
@@ -90,10 +90,8 @@ class Query:
         return checked_key(value.encode()) if value else b""
 
 
-def _unknown_parameter(name: str, accepted: tuple[str, ...]) -> BadRequest:
-    if name == "ack":
-        return not_built("ack", "a second region")
-    return unknown_name("parameter", name, accepted)
+def acks_remotely(query: Query) -> bool:
+    return query.choice("ack", "local", "remote")
 
 
 def reading(query: Query) -> Reading:

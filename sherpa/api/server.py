@@ -22,12 +22,10 @@ _DRAIN_SECONDS = 5
 
 
 @asynccontextmanager
-async def serving_http(
-    router: Router, region: str, listeners: list[socket.socket]
-) -> AsyncIterator[None]:
+async def serving_http(router: Router, listeners: list[socket.socket]) -> AsyncIterator[None]:
     """Serves until the block ends, then lets the requests in hand finish."""
     site = Site(DataCalls(router), router.directory.map.cluster, router.budget)
-    site.now, context = now(), Context(router, region)
+    site.now, context = now(), Context(router.directory)
     protocol: Any = partial(Connection, site)
     config = uvicorn.Config(
         admin_app(context),

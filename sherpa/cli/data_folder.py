@@ -16,6 +16,7 @@ from sherpa.runtime.environments import unknown_format
 FORMAT_VERSION = 1
 _SETTINGS = "sherpa.json"
 _ANNOUNCEMENT = "cluster.json"
+_LONE_REGION = "local"
 
 logger = logging.getLogger(__name__)
 
@@ -26,31 +27,57 @@ class _Versioned(msgspec.Struct):
 
 class _Settings(_Versioned):
     secret: bytes
+    founders: list[str]
+    started: list[str] = []  # the regions that have had data here, in the order of their ports
 
 
 class DataFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, regions: list[str] | None) -> None:
         """Locks the folder, and creates the cluster in it if there is none."""
         self.path = path.resolve()
-        self.controller = self.path / "controller"
+        self._controllers = self.path / "controllers"
         self._units = self.path / "units"
         lock_folder(self.path)
         self._folder = LocalFolder(self.path)
         if (settings := self._read_settings()) is None:
-            settings = _Settings(FORMAT_VERSION, secrets.token_bytes(32))
+            settings = _Settings(FORMAT_VERSION, secrets.token_bytes(32), regions or [_LONE_REGION])
             self.path.chmod(0o700)
             write_whole(self._folder, _SETTINGS, _pretty(settings))
-        if self._unit_names() and not self.controller.exists():
-            raise CannotStart(f"{self.controller} is missing. Put it back.")
+        self._settings = settings
+        if regions and not set(settings.founders) <= set(regions) <= set(self.regions):
+            raise CannotStart(
+                f"{self.path} holds the regions {','.join(self.regions)}. Leave --regions out, and "
+                "change them with `sherpa region`."
+            )
         self.yak_settings = self.path / "yak.toml"
         self.secret = settings.secret
+        self.founders = settings.founders
         self.withdraw()
+
+    @property
+    def regions(self) -> list[str]:
+        return list(dict.fromkeys(self._settings.founders + self._settings.started))
+
+    def controller(self, region: str) -> Path:
+        return self._controllers / region
+
+    def reports(self, region: str) -> Path:
+        return self.path / "reports" / region
 
     def unit(self, name: str) -> Path:
         return self._units / name
 
+    def has_lost(self, region: str) -> bool:
+        """Started afresh, it would seem to its peers to hold all that it had acknowledged."""
+        return region in self._settings.started and not self.controller(region).exists()
+
+    def note_started(self, region: str) -> None:
+        if region not in self._settings.started:
+            self._settings.started = [*self._settings.started, region]
+            write_whole(self._folder, _SETTINGS, _pretty(self._settings))
+
     def check_units(self, shard_map: ShardMap) -> None:
-        present = self._unit_names()
+        present = self._unit_names(shard_map.region)
         if missing := shard_map.members.keys() - present:
             raise CannotStart(f"{self.unit(min(missing))} is missing. Put it back.")
         if strangers := present - shard_map.roster.keys() - shard_map.retired.keys():
@@ -60,7 +87,7 @@ class DataFolder:
             )
 
     def delete_retired(self, shard_map: ShardMap) -> None:
-        for name in self._unit_names() & shard_map.retired.keys():
+        for name in self._unit_names(shard_map.region) & shard_map.retired.keys():
             shutil.rmtree(self.unit(name), ignore_errors=True)  # it may be a mount point
 
     def announce(self, cluster: object) -> None:
@@ -72,13 +99,14 @@ class DataFolder:
     def withdraw(self) -> None:
         (self.path / _ANNOUNCEMENT).unlink(missing_ok=True)
 
-    def _unit_names(self) -> set[str]:
-        return {folder.parent.name for folder in self._units.glob("*/log")}
+    def _unit_names(self, region: str) -> set[str]:
+        names = (folder.parent.name for folder in self._units.glob("*/log"))
+        return {name for name in names if name.rpartition("-")[0] == region}
 
     def _read_settings(self) -> _Settings | None:
         path = self.path / _SETTINGS
         if not path.exists():
-            if self.controller.exists():
+            if self._controllers.exists():
                 raise CannotStart(f"{path} is missing. Restore it from a copy.")
             return None
         try:

@@ -1,110 +1,130 @@
-"""Running a cluster on this machine: a process for each unit on the controller's roster."""
+"""Running a cluster on this machine: each region that its atlas names, and the links between."""
 
 import asyncio
-from collections.abc import Iterable
+import os
+import socket
 from contextlib import suppress
 from typing import NoReturn
 
 import click
 
 from sherpa.cli.data_folder import DataFolder
-from sherpa.cli.programs import REGION, Options, Programs
-from sherpa.cli.supervisor import Child, Program
-from sherpa.control.calls import GetMap, GrowTo, ShardMap
-from sherpa.control.joining import once_up
-from sherpa.model.errors import CannotStart, SherpaError
-from sherpa.rpc.calls import ask
-from sherpa.rpc.peer import Peer
+from sherpa.cli.local_region import LocalRegion
+from sherpa.cli.programs import HOST, Options, Programs
+from sherpa.cli.slow_link import slowed
+from sherpa.model.atlas import Atlas
+from sherpa.model.errors import CannotStart
+from sherpa.rpc.calls import Address
+from sherpa.runtime.groups import task_group
 
-DEFAULT_UNITS = 2
-_ROSTER_SECONDS = 0.2
+_LOOK_SECONDS = 0.2
 
 
 class LocalCluster:
-    def __init__(self, folder: DataFolder, programs: Programs, options: Options) -> None:
+    def __init__(self, folder: DataFolder, options: Options) -> None:
         self._folder = folder
-        self._programs = programs
         self._options = options
-        self._controller = Peer(programs.controller_address, folder.secret)
-        self._children: dict[str, Child] = {}
+        self._regions: dict[str, LocalRegion] = {}
+        self._gateways: dict[str, list[Address]] = {}  # as other regions reach them
 
     async def run(self) -> NoReturn:
         """Runs until cancelled. Raises `CannotStart` if the cluster does not come up."""
-        programs = self._programs
         try:
-            await self._start([programs.controller()])
-            shard_map = await self._first_map()
-            others = [*programs.routers(), *([programs.yak()] if self._options.yak else [])]
-            await self._start([*map(programs.unit, shard_map.roster), *others])
-            self._announce()
-            self._greet(await self._map())
-            await self._follow_roster()
+            await self._start_all()
+            self._greet()
+            while True:
+                await asyncio.sleep(_LOOK_SECONDS)
+                await asyncio.gather(*(each.follow_roster() for each in self._regions.values()))
+                await self._start_new_regions()
         finally:
-            await self._stop(role="yak")  # first, or it would report the others' going
-            await asyncio.gather(*(child.stop() for child in self._children.values()))
+            for roles in ("yak", "replicator"), ():  # those would report the others' going
+                await asyncio.gather(*(region.stop(*roles) for region in self._regions.values()))
 
-    async def _first_map(self) -> ShardMap:
-        shard_map, wanted = await self._map(), self._options.units
-        self._folder.check_units(shard_map)
-        if wanted and wanted < len(shard_map.roster):
-            raise CannotStart(
-                f"{self._folder.path} holds {len(shard_map.roster)} units. Leave --units out, and "
-                "take some away with `sherpa unit remove`."
-            )
-        return await ask(self._controller, GrowTo(wanted or len(shard_map.roster) or DEFAULT_UNITS))
+    async def _start_all(self) -> None:
+        folder, without = self._folder, self._options.without
+        if unknown := set(without) - set(folder.regions):
+            raise CannotStart(f"There is no region {min(unknown)!r} to go without.")
+        wanted = [name for name in folder.regions if name not in without]
+        present = [self._prepare(name) for name in wanted if not folder.has_lost(name)]
+        async with task_group() as starting:
+            for region in present:
+                starting.create_task(region.start(Atlas.founded(folder.founders)))
+        for name in wanted:
+            if name not in self._regions and not (present and self._atlas().named(name).fenced):
+                others = f", or start with --without {name} and evict it" if present else ""
+                raise CannotStart(f"{folder.controller(name)} is missing. Put it back{others}.")
+        if not present:
+            raise CannotStart("--without leaves no region to run.")
+        await self._connect()
 
-    async def _follow_roster(self) -> NoReturn:
-        version = -1
-        while True:
-            with suppress(SherpaError):
-                if shard_map := await ask(self._controller, GetMap(version, roster_only=True)):
-                    version = shard_map.version
-                    await self._match(shard_map)
-            await asyncio.sleep(_ROSTER_SECONDS)
+    async def _start_new_regions(self) -> None:
+        atlas = self._atlas()
+        for name, region in atlas.current().items():
+            if name not in self._folder.regions and not region.fenced:
+                await self._prepare(name).start(atlas)
+                await self._connect()
+                self._list(name)
 
-    async def _match(self, shard_map: ShardMap) -> None:
-        for name in shard_map.roster.keys() - self._children.keys():
-            self._adopt(self._programs.unit(name)).start_persistently()
-        for name in shard_map.retired.keys() & self._children.keys():
-            await self._children[name].stop()
-            del self._children[name]
-            self._announce()
-        self._folder.delete_retired(shard_map)
+    def _prepare(self, name: str) -> LocalRegion:
+        first, known = self._options.port, self._folder.regions
+        if name in self._folder.founders:
+            front = _listen(first and first + known.index(name))
+        else:  # a port that is taken must not bring down the regions that are serving
+            front = _listen_near(first and first + [*known, name].index(name))
+        programs = Programs(name, self._folder, front, self._options)
+        self._regions[name] = LocalRegion(self._folder, programs, self._options, self._announce)
+        return self._regions[name]
 
-    async def _start(self, programs: Iterable[Program]) -> None:
-        try:
-            async with asyncio.TaskGroup() as starting:
-                for program in programs:
-                    starting.create_task(self._adopt(program).start())
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+    async def _connect(self) -> None:
+        for name, region in self._regions.items():
+            if name not in self._gateways:
+                seconds = self._options.round_trip / 1000
+                self._gateways[name] = [
+                    await slowed(at, seconds) for at in region.programs.gateways
+                ]
+        async with task_group() as connecting:
+            for region in self._regions.values():
+                connecting.create_task(region.connect(self._gateways))
+        self._announce()
 
-    async def _stop(self, role: str) -> None:
-        for child in self._children.values():
-            if child.program.role == role:
-                await child.stop()
-
-    def _adopt(self, program: Program) -> Child:
-        child = self._children[program.name] = Child(program, on_restart=self._announce)
-        return child
-
-    async def _map(self) -> ShardMap:
-        shard_map = await once_up(self._controller, GetMap(version=-1, roster_only=True))
-        assert shard_map is not None
-        return shard_map
+    def _atlas(self) -> Atlas:
+        return max((each.map.atlas for each in self._regions.values()), key=lambda a: a.version)
 
     def _announce(self) -> None:
         processes = [
-            {"role": child.program.role, "id": name, "region": REGION.name, "pid": child.pid}
-            for name, child in self._children.items()
+            {"role": child.program.role, "id": child.program.name, "region": name, "pid": child.pid}
+            for name, region in self._regions.items()
+            for child in region.children.values()
             if child.pid
         ]
-        regions = {REGION.name: {"url": self._programs.url}}
+        regions = {name: {"url": region.programs.url} for name, region in self._regions.items()}
         self._folder.announce({"regions": regions, "processes": processes})
 
-    def _greet(self, shard_map: ShardMap) -> None:
-        click.echo(
-            f"Sherpa is serving at {self._programs.url}, with its data in {self._folder.path}"
-        )
-        for name in shard_map.roster:
-            click.echo(f"  unit {name}  {shard_map.members[name].url}")
+    def _greet(self) -> None:
+        first = next(iter(self._regions.values())).programs.url
+        click.echo(f"Sherpa is serving at {first}, with its data in {self._folder.path}")
+        for name in self._regions:
+            self._list(name)
+
+    def _list(self, name: str) -> None:
+        region = self._regions[name]
+        if len(self._folder.regions) > 1:
+            click.echo(f"region {name}  {region.programs.url}")
+        for unit, member in region.map.members.items():
+            click.echo(f"  unit {unit}  {member.url}")
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((HOST, port), backlog=2048)
+    except (OSError, OverflowError) as error:
+        cause = os.strerror(error.errno or 0) if isinstance(error, OSError) else "There is none"
+        raise CannotStart(
+            f"Cannot listen on port {port}: {cause}. Choose another --port."
+        ) from None
+
+
+def _listen_near(port: int) -> socket.socket:
+    with suppress(CannotStart):
+        return _listen(port)
+    return _listen(0)

@@ -13,6 +13,10 @@ from sherpa.model.values import to_json
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def comma_separated(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else list(dict.fromkeys(name.strip() for name in text.split(",")))
+
+
 def with_client(command: Callable[..., None]) -> Callable[..., None]:
     """Adds --url, and passes the command a client as its first argument."""
 

@@ -1,4 +1,4 @@
-"""What each process of a cluster on one machine is told when it starts."""
+"""What each process of one region, in a cluster on one machine, is told when it starts."""
 
 import socket
 from typing import NamedTuple
@@ -7,17 +7,20 @@ import msgspec
 
 from sherpa.cli.data_folder import DataFolder
 from sherpa.cli.supervisor import Program
+from sherpa.model.atlas import Atlas
 from sherpa.model.limits import MIB
-from sherpa.model.stamps import Region
-from sherpa.roles.config import Config, ControllerConfig, RouterConfig, UnitConfig
+from sherpa.roles.config import Config, ControllerConfig, ReplicatorConfig, RouterConfig, UnitConfig
 from sherpa.rpc.calls import Address
 
 HOST = "127.0.0.1"
-REGION = Region(1, "local")
 
 
 class Options(NamedTuple):
+    port: int
+    without: list[str]
     units: int | None
+    replicators: int
+    round_trip: int
     routers: int
     write_buffer: int
     move_rate: int
@@ -25,17 +28,29 @@ class Options(NamedTuple):
 
 
 class Programs:
-    def __init__(self, folder: DataFolder, front: socket.socket, options: Options) -> None:
+    def __init__(
+        self, region: str, folder: DataFolder, front: socket.socket, options: Options
+    ) -> None:
+        self.region = region
         self.url = f"http://{HOST}:{front.getsockname()[1]}"
         self._folder = folder
         self._front = front
         self._options = options
         self._held: list[socket.socket] = []
-        self.controller_address = self._address(f"{REGION.name}-controller")
+        self.controller_address = self._address(f"{self.region}-controller")
+        numbers = range(1, options.replicators + 1)
+        self.gateways = [self._address(f"{region}-replicator-{n}") for n in numbers]
 
-    def controller(self) -> Program:
-        name, folder = self.controller_address.name, str(self._folder.controller)
-        return _program(ControllerConfig(name, *self._common(), folder))
+    def controller(self, first_atlas: Atlas) -> Program:
+        name, folder = self.controller_address.name, str(self._folder.controller(self.region))
+        return _program(ControllerConfig(name, *self._common(), folder, first_atlas))
+
+    def replicators(self) -> list[Program]:
+        count, reports = len(self.gateways), str(self._folder.reports(self.region))
+        return [
+            _program(ReplicatorConfig(at.name, *self._common(), at, number, count, reports))
+            for number, at in enumerate(self.gateways)
+        ]
 
     def unit(self, name: str) -> Program:
         front = None if self._options.routers else self._front.fileno()
@@ -52,7 +67,7 @@ class Programs:
         return _program(config, front)
 
     def routers(self) -> list[Program]:
-        names = (f"{REGION.name}-router-{n}" for n in range(1, self._options.routers + 1))
+        names = (f"{self.region}-router-{n}" for n in range(1, self._options.routers + 1))
         front = self._front.fileno()
         return [_program(RouterConfig(name, *self._common(), front), front) for name in names]
 
@@ -60,10 +75,10 @@ class Programs:
         arguments = ["yak_balancer", "run", f"--url={self.url}", "--supervised"]
         if self._folder.yak_settings.exists():
             arguments.append(f"--settings={self._folder.yak_settings}")
-        return Program("yak", f"{REGION.name}-yak", arguments)
+        return Program("yak", f"{self.region}-yak", arguments)
 
-    def _common(self) -> tuple[Region, bytes, Address]:
-        return REGION, self._folder.secret, self.controller_address
+    def _common(self) -> tuple[str, bytes, Address]:
+        return self.region, self._folder.secret, self.controller_address
 
     def _address(self, name: str) -> Address:
         return Address(name, HOST, self._reserve_port())

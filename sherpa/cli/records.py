@@ -11,7 +11,6 @@ from sherpa.cli.options import json_option, print_result, with_client
 from sherpa.client import reads
 from sherpa.client.blocking import Client
 from sherpa.client.delivery import answer
-from sherpa.client.targets import query
 from sherpa.client.values import Reader, encode
 
 _RAW_RECORDS = Reader(reads.Page[msgspec.Raw])
@@ -27,20 +26,26 @@ _if_exists_option = click.option("--if-exists", is_flag=True, help="Only if it e
 _idempotency_option = click.option(
     "--idempotency-key", metavar="TEXT", help="Makes it safe to run this command again."
 )
+_ack_option = click.option(
+    "--ack",
+    type=click.Choice(["local", "remote"]),
+    default="local",
+    help="remote waits until a second region has the write.",
+)
 
 
 @click.command()
 @click.argument("table")
 @click.argument("key")
 @_field_option
+@click.option("--latest", is_flag=True, help="Ask the record's master region.")
+@click.option("--min-version", metavar="V", help="Read version V, or a later one.")
 @_escaped_option
 @click.option("--json", "as_json", is_flag=True, help="Print it on one line.")
 @with_client
-def get(
-    db: Client, /, table: str, key: str, fields: list[str], escaped: bool, as_json: bool
-) -> None:
+def get(db: Client, /, table: str, key: str, escaped: bool, as_json: bool, **how: Any) -> None:
     """Print a record. Fails if there is none."""
-    options = query({"field": list(fields)})
+    options = reads.get_options(how["fields"] or None, how["latest"], how["min_version"])
     record = db.sockets.run(
         answer(db, reads.get_request(db.table(table), _key(key, escaped), options))
     )
@@ -58,6 +63,7 @@ def get(
 @_if_exists_option
 @click.option("--if-absent", is_flag=True, help="Only if it does not exist.")
 @_idempotency_option
+@_ack_option
 @_escaped_option
 @json_option
 @with_client
@@ -88,6 +94,7 @@ def set_fields(
 @_if_version_option
 @_if_exists_option
 @_idempotency_option
+@_ack_option
 @_escaped_option
 @json_option
 @with_client

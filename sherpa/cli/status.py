@@ -4,7 +4,7 @@ import click
 
 from sherpa.cli.options import json_option, print_columns, print_json, with_client
 from sherpa.client.blocking import Client
-from sherpa.model.replies import UnitStatus
+from sherpa.model.replies import PeerStatus, UnitStatus
 
 
 @click.command()
@@ -25,6 +25,14 @@ def status(db: Client, /, as_json: bool) -> None:
                 for u in found.units
             ),
         )
+        if found.state != "active":
+            click.echo(f"This region is {found.state}, and serves no table that it shares.")
+        for unit in found.units:
+            if unit.clock_warning:
+                click.echo(f"{unit.id}: {unit.clock_warning}")
+        if found.peers:
+            click.echo()
+            print_columns(["peer", "lag s", "state"], map(_peer_row, found.peers))
     down = [unit.id for unit in found.units if not unit.up]
     if down := down + ([] if found.controller.up else ["the controller"]):
         raise click.ClickException(f"Down: {', '.join(down)}.")
@@ -33,3 +41,8 @@ def status(db: Client, /, as_json: bool) -> None:
 def _state(unit: UnitStatus) -> str:
     health = "disk full" if unit.disk_full else "up" if unit.up else "down"
     return health if unit.state == "active" else f"{health}, {unit.state}"
+
+
+def _peer_row(peer: PeerStatus) -> list[object]:
+    notes = [peer.state, "paused" if peer.paused else None, peer.problem]
+    return [peer.region, peer.lag_seconds, ", ".join(filter(None, notes))]

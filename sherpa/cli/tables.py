@@ -6,7 +6,14 @@ from typing import Any, get_args
 import click
 from msgspec.structs import asdict
 
-from sherpa.cli.options import json_option, print_columns, print_json, print_result, with_client
+from sherpa.cli.options import (
+    comma_separated,
+    json_option,
+    print_columns,
+    print_json,
+    print_result,
+    with_client,
+)
 from sherpa.cli.shards import print_shards
 from sherpa.client.blocking import Client
 from sherpa.model.replies import Dropped, TableInfo, TableList
@@ -26,6 +33,8 @@ def table() -> None:
 )
 @click.option("--shards", type=int, help="Default: one for each unit, or one if ordered.")
 @click.option("--split-at", metavar="KEY", multiple=True, help="Start a shard here. Repeatable.")
+@click.option("--regions", metavar="A,B", callback=comma_separated, help="Default: all.")
+@click.option("--home", metavar="REGION", help="It orders inserts. Default: this region.")
 @json_option
 @with_client
 def create(db: Client, /, name: str, split_at: list[str], as_json: bool, **definition: Any) -> None:
@@ -43,8 +52,8 @@ def list_tables(db: Client, /, as_json: bool) -> None:
     if as_json:
         print_json(TableList(tables))
     else:
-        rows = ([each.name, each.kind, each.consistency, each.shards] for each in tables)
-        print_columns(["name", "kind", "consistency", "shards"], rows)
+        rows = ([t.name, t.kind, t.consistency, t.shards, ",".join(t.regions)] for t in tables)
+        print_columns(["name", "kind", "consistency", "shards", "regions"], rows)
 
 
 @table.command()
@@ -53,7 +62,8 @@ def list_tables(db: Client, /, as_json: bool) -> None:
 @with_client
 def show(db: Client, /, name: str, as_json: bool) -> None:
     """Show a table's definition and shards."""
-    info, shards = db.table(name).describe(), db.table(name).shards()
+    info = db.table(name).describe()
+    shards = db.table(name).shards() if info.shards else []
     if as_json:
         print_json(asdict(info) | {"shards": shards})
     else:
@@ -69,12 +79,20 @@ def show(db: Client, /, name: str, as_json: bool) -> None:
 def drop(db: Client, /, name: str, yes: bool, as_json: bool) -> None:
     """Delete a table and all its records, for good."""
     if not yes and sys.stdin.isatty():
-        records = sum(shard.records or 0 for shard in db.table(name).shards())
-        click.confirm(f"Delete table {name} and its {records:,} records?", abort=True, err=True)
+        info = db.table(name).describe()
+        records = sum(s.records or 0 for s in db.table(name).shards()) if info.shards else None
+        what = "its records" if records is None else f"its {records:,} records"
+        where = f", in {', '.join(info.regions)}" if len(info.regions) > 1 else ""
+        click.confirm(f"Delete table {name} and {what}{where}?", abort=True, err=True)
     db.drop_table(name)
     print_result(Dropped(name), as_json, f"Dropped table {name}.")
 
 
 def _summary(info: TableInfo) -> str:
     shards = "1 shard" if info.shards == 1 else f"{info.shards:,} shards"
-    return f"Table {info.name}: {info.kind}, {info.consistency}, {shards}."
+    where = (
+        f" In {', '.join(info.regions)}; its home is {info.home}."
+        if info.regions[1:] or not info.shards
+        else ""
+    )
+    return f"Table {info.name}: {info.kind}, {info.consistency}, {shards}.{where}"

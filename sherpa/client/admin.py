@@ -27,12 +27,12 @@ from sherpa.model.tables import Consistency, Kind
 
 def status(session: Session, /) -> Operation[Status]:
     """Which processes are up, and how busy."""
-    return _fetch(session, b"GET /V1/status", Status)
+    return fetch(session, b"GET /V1/status", Status)
 
 
 def tables(session: Session, /) -> Operation[list[TableInfo]]:
     """Every table, by name."""
-    return (yield from _fetch(session, b"GET /V1/tables", TableList)).tables
+    return (yield from fetch(session, b"GET /V1/tables", TableList)).tables
 
 
 def create_table(
@@ -44,10 +44,15 @@ def create_table(
     consistency: Consistency = "timeline",
     shards: int | None = None,
     split_at: Iterable[str] | None = None,
+    regions: Iterable[str] | None = None,
+    home: str | None = None,
 ) -> Operation[str]:
     """Creates the table, unless it exists with the same definition."""
     cuts = None if split_at is None else names(split_at, "split_at")
-    body = encode({"kind": kind, "consistency": consistency, "shards": shards, "split_at": cuts})
+    where = {"regions": None if regions is None else names(regions, "regions"), "home": home}
+    body = encode(
+        {"kind": kind, "consistency": consistency, "shards": shards, "split_at": cuts, **where}
+    )
     call = line(b"PUT /V1/tables/", TableHandle(session, name))
     yield from answer(session, Request(call, body, writes=True, seconds=ADMIN_SECONDS))
     return name
@@ -61,18 +66,18 @@ def drop_table(session: Session, /, name: str) -> Operation[None]:
 
 def describe(table: TableHandle, /) -> Operation[TableInfo]:
     """The table's definition."""
-    return _fetch(table.session, line(b"GET /V1/tables/", table), TableInfo)
+    return fetch(table.session, line(b"GET /V1/tables/", table), TableInfo)
 
 
 def shards(table: TableHandle, /) -> Operation[list[ShardInfo]]:
     """The table's shards, in order."""
     call = line(b"GET /V1/tables/", table) + b"/shards"
-    return (yield from _fetch(table.session, call, ShardList)).shards
+    return (yield from fetch(table.session, call, ShardList)).shards
 
 
 def history(table: TableHandle, /) -> Operation[TableHistory]:
     """The last minute's traffic, second by second, for the table and for each shard."""
-    return _fetch(table.session, line(b"GET /V1/tables/", table) + b"/heat", TableHistory)
+    return fetch(table.session, line(b"GET /V1/tables/", table) + b"/heat", TableHistory)
 
 
 def split(
@@ -94,53 +99,53 @@ def move(table: TableHandle, /, shard: int, to: str) -> Operation[list[ShardInfo
 
 def add_unit(session: Session, /) -> Operation[UnitStatus]:
     """Starts another unit."""
-    return _change(session, b"POST /V1/units", UnitStatus)
+    return change(session, b"POST /V1/units", UnitStatus)
 
 
 def drain_unit(session: Session, /, unit: str) -> Operation[UnitStatus]:
     """Moves every shard off a unit, which then takes no more."""
-    return _change(session, b"POST /V1/units/%b/drain" % escaped(unit), UnitStatus)
+    return change(session, b"POST /V1/units/%b/drain" % escaped(unit), UnitStatus)
 
 
 def undrain_unit(session: Session, /, unit: str) -> Operation[UnitStatus]:
     """Lets a unit take shards again."""
-    return _change(session, b"POST /V1/units/%b/undrain" % escaped(unit), UnitStatus)
+    return change(session, b"POST /V1/units/%b/undrain" % escaped(unit), UnitStatus)
 
 
 def remove_unit(session: Session, /, unit: str) -> Operation[Removed]:
     """Drains a unit, stops it, and deletes its folder."""
-    return _change(session, b"DELETE /V1/units/%b" % escaped(unit), Removed)
+    return change(session, b"DELETE /V1/units/%b" % escaped(unit), Removed)
 
 
 def heat(session: Session, /) -> Operation[ClusterHeat]:
     """How busy every unit and shard is."""
-    return _fetch(session, b"GET /V1/heat", ClusterHeat)
+    return fetch(session, b"GET /V1/heat", ClusterHeat)
 
 
 def yak(session: Session, /, *, paused: bool | None = None) -> Operation[YakStatus]:
     """The balancer's state and latest decisions. Pauses or resumes it, if told to."""
     call = {None: b"GET /V1/yak", True: b"POST /V1/yak/pause", False: b"POST /V1/yak/resume"}
-    return _fetch(session, call[paused], YakStatus)
+    return fetch(session, call[paused], YakStatus)
 
 
 def report_decisions(session: Session, /, report: YakReport) -> Operation[YakStatus]:
     """For a balancer: records its decisions, and that it is running."""
-    return _change(session, b"POST /V1/yak/report", YakStatus, encode(report))
+    return change(session, b"POST /V1/yak/report", YakStatus, encode(report))
 
 
 def _reshape(
     table: TableHandle, shard: int, how: bytes, body: object
 ) -> Operation[list[ShardInfo]]:
     call = b"%b/shards/%b/%b" % (line(b"POST /V1/tables/", table), escaped(shard), how)
-    return (yield from _change(table.session, call, ShardList, encode(body))).shards
+    return (yield from change(table.session, call, ShardList, encode(body))).shards
 
 
-def _change(session: Session, call: bytes, reply_type: type[T], body: bytes = b"") -> Operation[T]:
+def change(session: Session, call: bytes, reply_type: type[T], body: bytes = b"") -> Operation[T]:
     seconds = 2 * limits.OPERATION_SECONDS + ADMIN_SECONDS  # a merge may need a move first
     request = Request(call, body, writes=True, repeatable=False, seconds=seconds)
     return msgspec.json.decode((yield from answer(session, request)), type=reply_type)
 
 
-def _fetch(session: Session, call: bytes, reply_type: type[T]) -> Operation[T]:
+def fetch(session: Session, call: bytes, reply_type: type[T]) -> Operation[T]:
     reply = yield from answer(session, Request(call, seconds=ADMIN_SECONDS))
     return msgspec.json.decode(reply, type=reply_type)

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, Self
 
-from sherpa.client import admin, reads, writes
+from sherpa.client import admin, reads, regions, writes
 from sherpa.client.delivery import Session
 from sherpa.client.exchanges import Operation, T
 from sherpa.client.targets import TableHandle
@@ -66,6 +66,8 @@ class AsyncTable(TableHandle):
     split = _call(admin.split)
     merge = _call(admin.merge)
     move = _call(admin.move)
+    verify = _call(regions.verify)
+    repair = _call(regions.repair)
 
 
 class AsyncClient(Session):
@@ -88,6 +90,12 @@ class AsyncClient(Session):
     drain_unit = _call(admin.drain_unit)
     undrain_unit = _call(admin.undrain_unit)
     remove_unit = _call(admin.remove_unit)
+    add_region = _call(regions.add)
+    evict_regions = _call(regions.evict)
+    rejoin = _call(regions.rejoin)
+    pause_peer = _call(regions.pause)
+    resume_peer = _call(regions.resume)
+    regions = _call(regions.listing)
     yak = _call(admin.yak)
     report_decisions = _call(admin.report_decisions)
 

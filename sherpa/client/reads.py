@@ -48,12 +48,16 @@ def get(
     """The record, or None if there is none."""
     options = b""
     if fields is not None or latest or min_version is not None:
-        read = "latest" if latest else None
-        options = query({"field": field_names(fields), "read": read, "min-version": min_version})
+        options = get_options(fields, latest, min_version)
     try:
         return _RECORD.read((yield from answer(table.session, get_request(table, key, options))))
     except RecordNotFound:
         return None
+
+
+def get_options(fields: Iterable[str] | None, latest: bool, min_version: str | None) -> bytes:
+    read = "latest" if latest else None
+    return query({"field": field_names(fields), "read": read, "min-version": min_version})
 
 
 def get_request(table: TableHandle, key: str, options: bytes) -> Request:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from secrets import token_hex
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -28,6 +28,7 @@ from sherpa.model.replies import Deleted, Saved
 
 Fields = Mapping[str, Any] | msgspec.Raw  # a Raw is a JSON object that is sent as it is
 Increments = Mapping[str, int | float | Decimal]
+Ack = Literal["local", "remote"]  # remote waits until a second region has the write
 Result = Saved | Deleted | SherpaError
 
 _IDEMPOTENCY_KEY = re.compile(rf"[!-~]{{1,{limits.IDEMPOTENCY_KEY_BYTES - 16}}}")
@@ -82,13 +83,14 @@ def set_fields(
     if_absent: bool = False,
     if_exists: bool = False,
     idempotency_key: str | None = None,
+    ack: Ack = "local",
 ) -> Operation[Saved]:
     """Merges `fields` into the record, or creates it. With `replace`, its other fields go."""
     removed = None if remove is None else names(remove, "remove")
     body = encode(_Set({} if fields is None else fields, removed, increment, replace))
     request = _request(b"POST /V1/set/", table, key, body, idempotency_key)
-    if if_version is not None or if_absent or if_exists:
-        request.line += _conditions(if_version, if_absent, if_exists)
+    if if_version is not None or if_absent or if_exists or ack != "local":
+        request.line += _options(ack, if_version, if_absent, if_exists)
     return _SAVED.read((yield from answer(table.session, request)))
 
 
@@ -100,10 +102,11 @@ def delete(
     if_version: str | None = None,
     if_exists: bool = False,
     idempotency_key: str | None = None,
+    ack: Ack = "local",
 ) -> Operation[Deleted]:
     """Deletes the record. It is no error if there is none."""
     request = _request(b"POST /V1/delete/", table, key, b"", idempotency_key)
-    request.line += _conditions(if_version, False, if_exists)
+    request.line += _options(ack, if_version, False, if_exists)
     return _DELETED.read((yield from answer(table.session, request)))
 
 
@@ -114,6 +117,7 @@ def multiset(
     *,
     idempotency_key: str | None = None,
     remember: bool = True,
+    ack: Ack = "local",
 ) -> Operation[list[Result]]:
     """Makes any number of writes, each atomic alone, and returns each one's result *or error*.
     It raises only if nothing was written.
@@ -129,8 +133,9 @@ def multiset(
     token = _checked(idempotency_key) if remember else None
     keys = [encode_key(write.key) for write in writes]
     results: list[Result] = []
+    call = line(b"POST /V1/multiset/", table) + _options(ack)
     for some in in_requests(_encoded(writes, token)):
-        request = Request(line(b"POST /V1/multiset/", table), b"", table.name, keys[len(results)])
+        request = Request(call, b"", table.name, keys[len(results)])
         request.writes, request.idempotency_key = True, token
         sent = yield from _send_batch(table, request, some)
         if cause := _failure_of_all(sent):
@@ -199,8 +204,11 @@ def _request(call: bytes, table: TableHandle, key: str, body: bytes, given: str 
     return Request(target, body, table.name, encoded, writes=True, idempotency_key=_checked(given))
 
 
-def _conditions(version: str | None, absent: bool, exists: bool) -> bytes:
-    return query({"if-version": version, "if-absent": absent, "if-exists": exists})
+def _options(
+    ack: Ack, version: str | None = None, absent: bool = False, exists: bool = False
+) -> bytes:
+    conditions = {"if-version": version, "if-absent": absent, "if-exists": exists}
+    return query({**conditions, "ack": None if ack == "local" else ack})
 
 
 def _depends_on_record(write: Write) -> bool:

@@ -6,8 +6,9 @@ import msgspec
 
 from sherpa.log.format import Position
 from sherpa.model import limits
+from sherpa.model.atlas import Atlas
 from sherpa.model.plans import Plan
-from sherpa.model.replies import YakReport, YakStatus
+from sherpa.model.replies import Losses, YakReport, YakStatus
 from sherpa.model.tables import Definition, Table, UnitState
 from sherpa.rpc.calls import Address, Call
 
@@ -30,6 +31,17 @@ class Operation(msgspec.Struct, frozen=True):
     phase: Literal["running", "releasing", "undoing"] = "running"
 
 
+class Relations(msgspec.Struct, frozen=True):
+    """What a region keeps to itself about the others."""
+
+    gateways: dict[str, list[Address]] = {}  # each region's replicators, its own too
+    paused: tuple[str, ...] = ()
+    shunned: tuple[int, ...] = ()  # their atlases are not adopted
+    gaps: dict[int, int] = {}  # peers that outran the log, each with a number for the last time
+    rejoining: bool = False
+    losses: Losses | None = None  # found by the last rejoin
+
+
 class ShardMap(msgspec.Struct, frozen=True):
     cluster: str
     version: int
@@ -40,6 +52,9 @@ class ShardMap(msgspec.Struct, frozen=True):
     running: list[Operation]
     cursors: list[str]
     cursors_version: int
+    region: str
+    atlas: Atlas
+    relations: Relations
 
 
 class Register(Call[ShardMap]):
@@ -57,14 +72,21 @@ class GetMap(Call[ShardMap | None]):
     roster_only: bool = False  # leave the tables out
 
 
-class CreateTable(Call[Table]):
+class TellTime(Call[int]):
+    seconds = 2.0
+
+
+class CreateTable(Call[Atlas]):
+    """At the keeper, or at any region that already knows the table."""
+
     seconds = limits.ADMIN_SECONDS
 
     name: str
     definition: Definition
+    asked_in: str | None = None  # the default home
 
 
-class DropTable(Call[None]):
+class DropTable(Call[Atlas]):
     repeatable = False
     seconds = limits.ADMIN_SECONDS
 
@@ -135,6 +157,7 @@ class TellYak(Call[YakStatus]):
 ControlCall = (
     Register
     | GetMap
+    | TellTime
     | CreateTable
     | DropTable
     | Reshape

@@ -7,10 +7,11 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from sherpa.control.calls import Member, Operation, ShardMap
+from sherpa.control.calls import Member, Operation, Relations, ShardMap
+from sherpa.control.region_calls import Ledger
 from sherpa.log.format import Position
-from sherpa.model import limits
-from sherpa.model.errors import Conflict, Failure, TooLarge
+from sherpa.model.atlas import Atlas, Placement, Region
+from sherpa.model.errors import Conflict, Failure
 from sherpa.model.plans import Move
 from sherpa.model.tables import (
     Definition,
@@ -32,8 +33,9 @@ class Listing(msgspec.Struct, frozen=True):
 
 class Catalog(msgspec.Struct, frozen=True):
     cluster: str
+    region: str
+    atlas: Atlas
     version: int = 0
-    last_table_id: int = 0
     last_shard_id: int = 0
     last_operation: int = 0
     roster: dict[str, UnitState] = {}  # the units that there should be
@@ -45,6 +47,12 @@ class Catalog(msgspec.Struct, frozen=True):
     cursors: list[str] = []
     cursors_version: int = 0
     yak_paused: bool = False
+    relations: Relations = Relations()
+    ledgers: dict[int, Ledger] = {}  # by evicted region, until it rejoins
+
+    @property
+    def here(self) -> Region:
+        return self.atlas.named(self.region)
 
     def shard_map(self) -> ShardMap:
         ready = [listing.table for listing in self.tables.values() if listing.phase == "ready"]
@@ -52,6 +60,7 @@ class Catalog(msgspec.Struct, frozen=True):
         return ShardMap(
             *(self.cluster, self.version, self.roster, self.members, self.retired),
             *(ready, running, self.cursors, self.cursors_version),
+            *(self.region, self.atlas, self.relations),
         )
 
     def active_units(self) -> list[str]:
@@ -68,20 +77,34 @@ class Catalog(msgspec.Struct, frozen=True):
         return sorted(units)
 
 
-def with_table(catalog: Catalog, name: str, definition: Definition, units: list[str]) -> Catalog:
+def unplaced(catalog: Catalog) -> dict[int, Placement]:
+    """The tables that the atlas gives this region, and that it can now begin to create."""
+    held = catalog.atlas.held_by(catalog.here)
+    return {table: each for table, each in held.items() if each.name not in catalog.tables}
+
+
+def with_tables_of_atlas(catalog: Catalog, live: list[str]) -> Catalog:
+    """Begins to drop the tables that have left the atlas, and to create those that are new."""
+    for listing in catalog.tables.values():
+        if listing.table.id not in catalog.atlas.tables:
+            catalog = with_phase(catalog, listing.table, "dropping")
+    if units := [unit for unit in catalog.active_units() if unit in live]:
+        for table_id, placement in unplaced(catalog).items():
+            catalog = _with_table(catalog, table_id, placement, units)
+    return catalog
+
+
+def _with_table(catalog: Catalog, table_id: int, placement: Placement, units: list[str]) -> Catalog:
     """Deals the new table's shards out to `units`, starting with the one that has fewest."""
-    intervals = first_intervals(definition, len(units))
+    intervals = first_intervals(placement.definition, len(units))
     held = catalog.shards_held()
-    if held.total() + len(intervals) > limits.REGION_SHARDS:
-        raise TooLarge(f"A region holds at most {limits.REGION_SHARDS:,} shards.")
     owners = cycle(sorted(units, key=lambda unit: (held[unit], unit)))
     shards = tuple(
         Shard(shard_id, start, end, next(owners))
         for shard_id, (start, end) in enumerate(intervals, catalog.last_shard_id + 1)
     )
-    table = Table(catalog.last_table_id + 1, name, definition, shards)
-    catalog = replace(catalog, last_table_id=table.id, last_shard_id=shards[-1].id)
-    return with_phase(catalog, table, "creating")
+    table = Table(table_id, placement.name, placement.definition, shards)
+    return with_phase(replace(catalog, last_shard_id=shards[-1].id), table, "creating")
 
 
 def with_phase(catalog: Catalog, table: Table, phase: Phase) -> Catalog:
@@ -112,17 +135,20 @@ def with_cursor(catalog: Catalog, name: str, kept: bool) -> Catalog:
     return replace(catalog, cursors=cursors, cursors_version=catalog.cursors_version + 1)
 
 
-def check_same(table: Table, wanted: Definition) -> None:
+def check_same(catalog: Catalog, placement: Placement, wanted: Definition) -> None:
     """Creating a table again is fine unless the definitions disagree."""
-    has = table.definition
+    has, atlas, listing = placement.definition, catalog.atlas, catalog.tables.get(placement.name)
+    regions = sorted(set(has.regions or (region.name for region in atlas.holders_of(placement))))
     for member, present, asked in (
         ("kind", has.kind, wanted.kind),
         ("consistency", has.consistency, wanted.consistency),
-        ("shards", has.shards or len(table.shards), wanted.shards),
+        ("shards", has.shards or (listing and len(listing.table.shards)), wanted.shards),
         ("split_at", sorted(set(has.split_at or ())), sorted(set(wanted.split_at or ())) or None),
+        ("regions", regions, wanted.regions and sorted(set(wanted.regions))),
+        ("home", has.home or atlas.regions[placement.home].name, wanted.home),
     ):
         if asked not in (None, present):
             raise Conflict(
-                f"Table {table.name!r} exists with {member} {present!r:.200}. "
+                f"Table {placement.name!r} exists with {member} {present!r:.200}. "
                 "Drop it first, or choose another name."
             )

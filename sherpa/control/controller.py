@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from sherpa.control import calls, roster
 from sherpa.control.catalog import Catalog, with_cursor
+from sherpa.control.regions import Regions
 from sherpa.control.registry import Registry
 from sherpa.control.shards import Shards
 from sherpa.control.tables import Tables
@@ -18,7 +19,6 @@ from sherpa.model.replies import Decision, YakStatus
 from sherpa.model.tables import checked_name
 from sherpa.rpc.calls import Call, Connect
 from sherpa.runtime.answers import Respond, now, respond_with
-from sherpa.storage.calls import KeepCursors
 
 _REMEMBERED_DECISIONS = 200
 _YAK_SILENCE_SECONDS = 10.0
@@ -27,18 +27,18 @@ _YAK_SILENCE_SECONDS = 10.0
 class Controller:
     def __init__(
         self,
-        region: str,
         catalog: Catalog,
         save: Callable[[Catalog], Awaitable[None]],
         connect: Connect,
+        wall_ns: Callable[[], int],
     ) -> None:
-        self._region = region
+        self._region = catalog.region
+        self._wall_ns = wall_ns
         self.registry = registry = Registry(catalog, save, connect)
-        self._tables, self._shards, self._units = (
-            Tables(registry),
-            Shards(registry),
-            Units(registry),
-        )
+        self._tables = Tables(registry)
+        self._shards = Shards(registry)
+        self._units = Units(registry)
+        self._regions = Regions(registry, self._tables)
         self._decisions: deque[Decision] = deque(maxlen=_REMEMBERED_DECISIONS)
         self._yak_settings: dict[str, float] = {}
         self._yak_heard_at = float("-inf")
@@ -46,7 +46,7 @@ class Controller:
     async def run(self) -> None:
         """Ends only by failing."""
         async with asyncio.TaskGroup() as tasks:
-            for part in self._tables, self._shards, self._units:
+            for part in self._tables, self._shards, self._units, self._regions:
                 tasks.create_task(part.run())
 
     def send(self, call: Call[Any], respond: Respond[Any]) -> None:
@@ -55,9 +55,12 @@ class Controller:
     async def _answer(self, call: Call[Any]) -> object:
         registry = self.registry
         match call:
-            case calls.GetMap(version, roster_only) if version < registry.catalog.version:
-                shard_map = registry.catalog.shard_map()
-                return replace(shard_map, tables=[]) if roster_only else shard_map
+            case calls.GetMap(version, roster_only):
+                if version < registry.catalog.version:
+                    shard_map = registry.catalog.shard_map()
+                    return replace(shard_map, tables=[]) if roster_only else shard_map
+            case calls.TellTime():
+                return self._wall_ns()
             case calls.Register():
                 return (
                     await registry.change(partial(roster.with_member, request=call))
@@ -72,18 +75,20 @@ class Controller:
                 return list(grown.roster)[-1]
             case calls.SetUnitState():
                 return await self._units.set_state(call)
-            case calls.CreateTable(name, definition):
-                return await self._tables.create(checked_name(name), definition)
+            case calls.CreateTable(name, definition, asked_in):
+                home = asked_in or self._region
+                return await self._tables.create(checked_name(name), definition, home)
             case calls.DropTable(name):
-                await self._tables.drop(name)
+                return await self._tables.drop(name)
             case calls.Reshape():
                 return await self._shards.reshape(call)
             case calls.SetCursor(name, kept):
                 catalog = await registry.change(partial(with_cursor, name=name, kept=kept))
-                step = KeepCursors(catalog.cursors_version, catalog.cursors)
-                await asyncio.gather(*(registry.ask(unit, step) for unit in catalog.members))
+                await asyncio.gather(*map(registry.brief, catalog.members))
             case calls.TellYak():
                 return await self._yak(call)
+            case _:
+                return await self._regions.answer(call)
         return None
 
     async def _yak(self, call: calls.TellYak) -> YakStatus:

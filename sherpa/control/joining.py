@@ -2,11 +2,12 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
-from sherpa.control.calls import Member, Register, ShardMap
+from sherpa.control.calls import Member, Register, ShardMap, TellTime
 from sherpa.model.errors import CannotStart, Conflict, DiskFull, Unavailable
 from sherpa.rpc.calls import Address, Call, Link, R, ask
-from sherpa.storage.calls import KeepCursors
+from sherpa.storage.region_calls import Brief
 from sherpa.storage.unit import Unit
 
 
@@ -19,6 +20,7 @@ async def once_up(controller: Link, call: Call[R]) -> R:
 
 async def join(unit: Unit, address: Address, url: str, controller: Link) -> ShardMap:
     state = unit.state
+    unit.timekeeper.trust(await once_up(controller, TellTime()))
     highest = state.ownership.highest_table_id, state.transfers.highest_number
     try:
         return await once_up(controller, Register(Member(address, url, state.log_id), *highest))
@@ -26,7 +28,15 @@ async def join(unit: Unit, address: Address, url: str, controller: Link) -> Shar
         raise CannotStart(str(refusal)) from None
 
 
-async def keep_cursors(unit: Unit, shard_map: ShardMap) -> None:
+async def run_unit(unit: Unit, controller: Link) -> None:
+    """Ends only by failing."""
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(unit.run())
+        tasks.create_task(unit.timekeeper.run(partial(ask, controller, TellTime())))
+
+
+async def take_brief(unit: Unit, shard_map: ShardMap) -> None:
     """Before the unit takes any write, so that named cursors miss none."""
-    with suppress(DiskFull):  # it must still serve reads. A feed then fails, and skips nothing
-        await ask(unit, KeepCursors(shard_map.cursors_version, shard_map.cursors))
+    brief = Brief(shard_map.atlas.for_units(), shard_map.cursors_version, shard_map.cursors)
+    with suppress(DiskFull):  # it must still serve reads. The controller will brief it later
+        await ask(unit, brief)

@@ -11,6 +11,7 @@ from sherpa.model.errors import SherpaError, Unavailable
 from sherpa.rpc.calls import Call, Connect, R, ask
 from sherpa.rpc.links import Links
 from sherpa.storage.calls import Report
+from sherpa.storage.region_calls import Brief
 
 
 class Registry:
@@ -22,6 +23,7 @@ class Registry:
         self._links = Links(connect)
         self._changing = asyncio.Lock()
         self._changed = asyncio.Event()
+        self._briefed: dict[str, tuple[int, int]] = {}
 
     async def change(self, change: Callable[[Catalog], Catalog]) -> Catalog:
         async with self._changing:
@@ -45,6 +47,14 @@ class Registry:
         if unit not in self.catalog.members:
             raise Unavailable(f"{unit} has not started.")
         return await ask(self._links.to(self.catalog.members[unit].address), call)
+
+    async def brief(self, unit: str) -> None:
+        """Afterwards the unit has logged the atlas and the named cursors."""
+        catalog = self.catalog
+        versions = catalog.atlas.version, catalog.cursors_version
+        if self._briefed.get(unit) != versions:
+            await self.ask(unit, Brief(catalog.atlas.for_units(), versions[1], catalog.cursors))
+            self._briefed[unit] = versions
 
     async def live(self, units: Iterable[str]) -> list[str]:
         async def if_live(unit: str) -> str | None:

@@ -24,7 +24,9 @@ def with_member(catalog: Catalog, request: Register) -> Catalog:
             f"The data folder of {name} was emptied or replaced, so its records would seem to be "
             "gone. Put the original folder back."
         )
-    last_table, last_move = (catalog.last_table_id, catalog.last_operation) if known else (0, 0)
+    last_table, last_move = (
+        (catalog.atlas.last_table_id, catalog.last_operation) if known else (0, 0)
+    )
     if request.highest_table_id > last_table or request.highest_move > last_move:
         raise Conflict(
             f"{name} holds tables or moves that the controller does not know: the controller's "

@@ -127,6 +127,7 @@ class Shards:
             if handed_out
             else await registry.ask(source.name, calls.BeginSending(move, floor))
         )
+        await registry.brief(move.target)
         step = calls.Receive(move, floor, source, since, handed_out, tuple(history or ()))
         return await registry.ask(move.target, step)
 

@@ -2,14 +2,21 @@
 change that a crash interrupts is finished by the loop in `run`."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
+from msgspec.structs import replace
+
+from sherpa.control import amendments
 from sherpa.control import catalog as rules
+from sherpa.control.adoption import as_keeper
 from sherpa.control.catalog import Catalog, Listing
 from sherpa.control.registry import Registry
-from sherpa.model.errors import OutcomeUnknown, SherpaError, Unavailable
-from sherpa.model.tables import Definition, Table, table_not_found
+from sherpa.model import limits
+from sherpa.model.atlas import Atlas
+from sherpa.model.errors import OutcomeUnknown, SherpaError, TooLarge, Unavailable
+from sherpa.model.tables import Definition, table_not_found
 from sherpa.runtime.answers import now
 from sherpa.storage.calls import CreateShards, DropShards
 
@@ -23,39 +30,43 @@ class Tables:
 
     async def run(self) -> NoReturn:
         while True:
-            listings = self._registry.catalog.tables.values()
-            await asyncio.gather(*(self._confirm(e) for e in listings if e.phase != "ready"))
+            with suppress(SherpaError):
+                await self.follow_atlas()
             await asyncio.sleep(1)
 
-    async def create(self, name: str, definition: Definition) -> Table:
+    async def follow_atlas(self) -> None:
+        registry = self._registry
+        for _ in "drop", "create":  # a new table may need the name of an old one
+            live = await registry.live(_candidates(registry.catalog))
+            catalog = await registry.change(partial(rules.with_tables_of_atlas, live=live))
+            listings = catalog.tables.values()
+            await asyncio.gather(*(self._confirm(e) for e in listings if e.phase != "ready"))
+
+    async def create(self, name: str, definition: Definition, asked_in: str) -> Atlas:
         registry = self._registry
         listing = registry.catalog.tables.get(name)
         if listing and listing.phase == "dropping" and await self._confirm(listing):
             raise Unavailable(f"An earlier table {name!r} is still being dropped. Retry shortly.")
         candidates = [] if name in registry.catalog.tables else registry.catalog.active_units()
         live = await registry.live(candidates)
+        catalog = await registry.change(
+            lambda old: _with_new(old, name, definition, asked_in, live)
+        )
+        if name in catalog.tables:
+            await self._see_through(catalog.tables[name])
+        return catalog.atlas
 
-        def add(catalog: Catalog) -> Catalog:
-            if name not in catalog.tables:
-                if units := [unit for unit in catalog.active_units() if unit in live]:
-                    return rules.with_table(catalog, name, definition, units)
-                raise Unavailable("No storage unit is up to hold the table. Retry shortly.")
-            if catalog.tables[name].phase == "dropping":
-                raise Unavailable(f"Table {name!r} is being dropped. Retry shortly.")
-            rules.check_same(catalog.tables[name].table, definition)
-            return catalog
-
-        listing = (await registry.change(add)).tables[name]
-        await self._see_through(listing)
-        return listing.table
-
-    async def drop(self, name: str) -> None:
+    async def drop(self, name: str) -> Atlas:
         def mark(catalog: Catalog) -> Catalog:
-            if name not in catalog.tables:
+            if name not in catalog.tables and not catalog.atlas.table_named(name):
                 raise table_not_found(name)
-            return rules.with_phase(catalog, catalog.tables[name].table, "dropping")
+            atlas = amendments.without_table(as_keeper(catalog), name)
+            return rules.with_tables_of_atlas(replace(catalog, atlas=atlas), live=[])
 
-        await self._see_through((await self._registry.change(mark)).tables[name])
+        catalog = await self._registry.change(mark)
+        if name in catalog.tables:
+            await self._see_through(catalog.tables[name])
+        return catalog.atlas
 
     async def _see_through(self, listing: Listing) -> None:
         deadline = now() + _CONFIRM_SECONDS
@@ -75,8 +86,34 @@ class Tables:
         step = CreateShards(table) if listing.phase == "creating" else DropShards(table.id)
         try:
             units = registry.catalog.units_with_rows_of(table)
+            if listing.phase == "creating":  # its units must know who shares it
+                await asyncio.gather(*map(registry.brief, units))
             await asyncio.gather(*(registry.ask(unit, step) for unit in units))
             await registry.change(partial(rules.once_confirmed, listing=listing))
         except SherpaError as obstacle:
             return obstacle
         return None
+
+
+def _candidates(catalog: Catalog) -> list[str]:
+    """The units to place new tables on. A new region first waits for all of its own."""
+    is_starting = not catalog.last_shard_id and catalog.roster.keys() != catalog.members.keys()
+    return catalog.active_units() if rules.unplaced(catalog) and not is_starting else []
+
+
+def _with_new(
+    catalog: Catalog, name: str, definition: Definition, asked_in: str, live: list[str]
+) -> Catalog:
+    if name in catalog.tables and catalog.tables[name].phase == "dropping":
+        raise Unavailable(f"Table {name!r} is being dropped. Retry shortly.")
+    if placement := catalog.atlas.table_named(name):
+        rules.check_same(catalog, placement, definition)
+    else:
+        atlas = amendments.with_table(as_keeper(catalog), name, definition, asked_in)
+        catalog = replace(catalog, atlas=atlas)
+    grown = rules.with_tables_of_atlas(catalog, live)
+    if any(each.name == name for each in rules.unplaced(grown).values()):
+        raise Unavailable("No storage unit is up to hold the table. Retry shortly.")
+    if not placement and grown.shards_held().total() > limits.REGION_SHARDS:
+        raise TooLarge(f"A region holds at most {limits.REGION_SHARDS:,} shards.")
+    return grown

@@ -5,7 +5,8 @@ from (source, p)" a reader waits until the source is delivered through p. That o
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator
 from typing import NoReturn
 
 from sherpa.control.calls import SetCursor
@@ -15,16 +16,22 @@ from sherpa.model.errors import CursorExpired, DiskFull, Overloaded, Unavailable
 from sherpa.model.limits import MIB
 from sherpa.router.directory import Directory
 from sherpa.rpc.calls import Call, R, ask
-from sherpa.storage.calls import FindCursor, LogBatch, ReadLog, SaveCursor
-from sherpa.storage.entries import Change, HandedIn, TableDropped
+from sherpa.runtime.groups import task_group
+from sherpa.storage.calls import FindCursor, LogPart, ReadLog, SaveCursor
+from sherpa.storage.entries import Change, Entry, HandedIn, Receipt, TableDropped
 
 Cursor = dict[str, Position]  # a unit that is missing from it is read from its start
-Event = Change | TableDropped
-Sink = Callable[[list[Event]], Awaitable[None]]
+Event = Change | Receipt | TableDropped
+Sink = Callable[[str, list[Event]], Awaitable[None]]  # takes a unit's name, and its events
 
-_EVERY_TABLE = keys.table_prefix(1), keys.LAST
+EVERY_TABLE = keys.table_prefix(1), keys.LAST
+_PASSING = Unavailable, Overloaded, DiskFull
 _RETRY_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 1.0
+_SAVE_SECONDS = 0.05
+_GATHER_SECONDS = 0.004  # at the log's end, so that a busy unit is not read for every commit
 _UNSAVED_BYTES = MIB  # of log with no news in it
+_WINDOW_BYTES = 8 * MIB
 
 
 class _UnitRemoved(Exception):
@@ -32,8 +39,11 @@ class _UnitRemoved(Exception):
 
 
 class Feed:
-    """Hands each change to the sink at least once. The sink is called for several units at a time,
-    but never for one key twice at a time. Raises `CursorExpired` rather than skip anything.
+    """Hands each change to the sink at least once, and raises `CursorExpired` rather than skip one.
+    If the sink raises an error that may pass, it is handed that unit's events again, in order.
+
+    The sink is called for several units at a time. With a `window` of 1 it never has one key twice
+    at a time. With more, it is handed that many of a unit's parts before the first is done.
 
     A feed with a `name` keeps its place on the units, where that holds the log. Processes can then
     divide it among them, each taking the units that its `share` accepts.
@@ -45,67 +55,98 @@ class Feed:
         sink: Sink,
         start: str | Cursor,
         share: Callable[[str], bool] = lambda unit: True,
+        window: int = 1,
     ) -> None:
         self._directory = directory
         self._sink = sink
         self._name = start if isinstance(start, str) else None
         self._share = share
-        self.delivered: Cursor = {} if isinstance(start, str) else dict(start)
+        self._window = window
+        self._taken: Cursor = {}  # by the sink
+        self.delivered: Cursor = {} if isinstance(start, str) else dict(start)  # and saved
 
     async def run(self) -> NoReturn:
         followed: set[str] = set()
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                while True:
-                    await self._directory.refresh_if_possible()
-                    known = [*self._directory.map.members, *self._directory.map.retired]
-                    for unit in filter(self._share, known):
-                        if unit not in followed:
-                            followed.add(unit)
-                            tasks.create_task(self._follow(unit))
-                    await asyncio.sleep(5 * _RETRY_SECONDS)
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
-        raise AssertionError  # for the type checker: the group never ends
+        async with task_group() as tasks:
+            while True:
+                await self._directory.refresh_if_possible()
+                known = [*self._directory.map.members, *self._directory.map.retired]
+                for unit in filter(self._share, known):
+                    if unit not in followed:
+                        followed.add(unit)
+                        tasks.create_task(self._follow(unit))
+                await asyncio.sleep(5 * _RETRY_SECONDS)
 
     async def _follow(self, unit: str) -> None:
         try:
             if self._name is not None:
                 self.delivered[unit] = await self._ask(unit, FindCursor(self._name))
-            position = self.delivered.setdefault(unit, START)
-            while True:
-                part = await self._ask(unit, ReadLog(position, _EVERY_TABLE, wait=True))
-                await self._deliver(unit, part.batches)
-                position = part.position
-                # Saving writes to the log, which must not itself call for another save.
-                unsaved = position.offset - self.delivered[unit].offset
-                if part.batches or self._name is None or unsaved > _UNSAVED_BYTES:
-                    await self._advance(unit, position)
+            self._taken[unit] = self.delivered.setdefault(unit, START)
+            worth_saving = asyncio.Event()
+            async with task_group() as tasks:
+                tasks.create_task(self._keep_saving(unit, worth_saving))
+                await self._keep_streaming(unit, worth_saving)
         except _UnitRemoved:
             # A unit stays until every named cursor has read it.
             if not self._name and self.delivered[unit] < self._directory.map.retired[unit]:
                 raise CursorExpired(f"{unit} was removed before its changes were read.") from None
 
-    async def _deliver(self, unit: str, batches: list[LogBatch]) -> None:
-        events: list[Event] = []
-        for index, batch in enumerate(batches):
-            for handover in (each for each in batch.entries if isinstance(each, HandedIn)):
-                if index:  # the source's reader may in turn be waiting for these
-                    await self._hand_over(events)
-                    await self._advance(unit, batches[index - 1].end)
-                await self._until_delivered(handover.source, handover.position)
-            events += (each for each in batch.entries if isinstance(each, Event))
-        await self._hand_over(events)
+    async def _keep_streaming(self, unit: str, worth_saving: asyncio.Event) -> NoReturn:
+        pause = 0.0
+        while True:
+            began_at = self._taken[unit]
+            try:
+                await self._stream(unit, worth_saving)
+            except _PASSING:
+                stuck = self._taken[unit] == began_at
+                pause = min(2 * pause + _RETRY_SECONDS / 10, _LONGEST_PAUSE_SECONDS) if stuck else 0
+            await asyncio.sleep(pause)
 
-    async def _hand_over(self, events: list[Event]) -> None:
-        if events:
-            await self._sink(events.copy())
-            events.clear()
+    async def _stream(self, unit: str, worth_saving: asyncio.Event) -> NoReturn:
+        """The window opens by one with each part taken, so a sink that fails is sent little."""
 
-    async def _advance(self, unit: str, position: Position) -> None:
-        if self._name is not None:
+        async def hand_over(
+            entries: list[Entry], end: Position, last: Awaitable[None] | None
+        ) -> None:
+            if events := [each for each in entries if isinstance(each, Event)]:
+                await self._sink(unit, events)
+            if last is not None:
+                await last
+            self._taken[unit] = end
+            if self._name is None:
+                self.delivered[unit] = end
+            # Saving writes to the log, which must not itself call for another save.
+            elif entries or end.offset - self.delivered[unit].offset > _UNSAVED_BYTES:
+                worth_saving.set()
+
+        position, allowed = self._taken[unit], 1
+        flying: deque[asyncio.Task[None]] = deque()
+        async with task_group() as tasks:
+            while True:
+                part = await self._ask(unit, ReadLog(position, EVERY_TABLE, wait=True))
+                for handovers, entries, position in _stretches(part):
+                    for handover in handovers:
+                        await self._until_delivered(handover.source, handover.position)
+                    while flying and (
+                        flying[0].done()
+                        or len(flying) >= allowed
+                        or position.offset - self._taken[unit].offset > _WINDOW_BYTES
+                    ):
+                        await flying.popleft()
+                        allowed = min(allowed + 1, self._window)
+                    last = flying[-1] if flying else None
+                    flying.append(tasks.create_task(hand_over(entries, position, last)))
+                if part.at_end and part.batches:
+                    await asyncio.sleep(_GATHER_SECONDS)
+
+    async def _keep_saving(self, unit: str, worth_saving: asyncio.Event) -> None:
+        while self._name is not None:
+            await worth_saving.wait()
+            worth_saving.clear()
+            position = self._taken[unit]
             await self._ask(unit, SaveCursor(self._name, position))
-        self.delivered[unit] = position
+            self.delivered[unit] = position
+            await asyncio.sleep(_SAVE_SECONDS)
 
     async def _until_delivered(self, source: str, position: Position) -> None:
         while self.delivered.get(source, START) < position:
@@ -122,10 +163,23 @@ class Feed:
             try:
                 if link := self._directory.units.get(unit):
                     return await ask(link, call)
-            except (Unavailable, Overloaded, DiskFull):
+            except _PASSING:
                 pass
             await asyncio.sleep(_RETRY_SECONDS)
         raise _UnitRemoved
+
+
+def _stretches(part: LogPart) -> Iterator[tuple[list[HandedIn], list[Entry], Position]]:
+    """Cuts before each handover, since its source's reader may in turn be waiting for this one."""
+    handovers: list[HandedIn] = []
+    entries: list[Entry] = []
+    for index, batch in enumerate(part.batches):
+        if found := [each for each in batch.entries if type(each) is HandedIn]:
+            if index:
+                yield handovers, entries, part.batches[index - 1].end
+            handovers, entries = found, []
+        entries += batch.entries
+    yield handovers, entries, part.position
 
 
 async def open_cursor(directory: Directory, name: str) -> None:

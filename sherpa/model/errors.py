@@ -161,6 +161,12 @@ class NotOwner(Unavailable):
     code = "not_owner"
 
 
+class NotYet(Unavailable):
+    """A process has yet to learn something, or to be reached. Routers retry; users never see it."""
+
+    code = "not_yet"
+
+
 class CannotStart(Exception):
     """A process refuses to run on what it found. An operator must read the message."""
 

@@ -19,6 +19,10 @@ FIRST = b""
 # Above every place, since UTF-8 never holds the byte 0xff.
 LAST = b"\xff" * (HASH_BYTES + 1)
 
+# Before a storage key, this names the record's annex: a row for what replication must remember
+# beyond the record, such as that it was deleted. Scans and plain reads never meet one.
+ANNEX = bytes(TABLE_ID_BYTES) + b"x"
+
 
 def encode_key(key: str) -> bytes:
     try:
@@ -71,3 +75,11 @@ def table_prefix(table_id: int) -> bytes:
 
 def table_range(table_id: int) -> KeyRange:
     return table_prefix(table_id), table_prefix(table_id + 1)
+
+
+def table_id_of(storage_key: bytes) -> int:
+    return int.from_bytes(storage_key[:TABLE_ID_BYTES])
+
+
+def annexes_of(rows: KeyRange) -> KeyRange:
+    return ANNEX + rows[0], ANNEX + rows[1]

@@ -26,6 +26,9 @@ TABLE_SHARDS = 4096
 REGION_SHARDS = 100_000
 UNITS = 64
 SHARD_OPERATIONS = 64  # splits, merges and moves under way
+REGIONS = 8
+REGION_NAME_LENGTH = 32
+CLOCK_SKEW_SECONDS = 5  # a clock that is further ahead is reported, and not followed
 
 # A data call is answered within 10 s. The router retries for a while, its last attempt may take
 # ATTEMPT_SECONDS, and the HTTP server answers for whatever is still stuck at CALL_SECONDS.

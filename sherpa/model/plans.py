@@ -5,7 +5,7 @@ A split or merge retires the ids that it replaces, so a late copy of its step fi
 
 import msgspec
 
-from sherpa.model.keys import KeyRange, table_prefix
+from sherpa.model.keys import KeyRange, annexes_of, overlap, table_prefix
 
 
 class _Plan(msgspec.Struct, array_like=True, frozen=True):
@@ -38,6 +38,9 @@ class Move(_Plan, frozen=True, tag="move"):
     def rows(self) -> KeyRange:
         prefix = table_prefix(self.table)
         return prefix + self.start, prefix + self.end
+
+    def needs(self, rows: KeyRange) -> bool:
+        return overlap(rows, self.rows) or overlap(rows, annexes_of(self.rows))
 
 
 Plan = Split | Merge | Move

@@ -1,6 +1,8 @@
 """A stored record is the JSON that a get replies with, so reads and scans only copy bytes:
 
 {"key":KEY,"version":"STAMP","master":REGION,"fields":FIELDS}
+
+On an eventual table "sequence" stands in place of "master".
 """
 
 from collections.abc import Iterable
@@ -21,14 +23,16 @@ _FIELDS = b',"fields":'
 _decode_key = msgspec.json.Decoder(str).decode
 
 
-def timeline_record(key_json: bytes, version: Stamp, master_json: bytes, fields: bytes) -> Stored:
-    template = b'{"key":%b,"version":"%b","master":%b,"fields":%b}'
-    return template % (key_json, version, master_json, fields)
+def record_of(key_json: bytes, version: Stamp, label: bytes, fields: bytes) -> Stored:
+    return b'{"key":%b,"version":"%b",%b,"fields":%b}' % (key_json, version, label, fields)
 
 
-def eventual_record(key_json: bytes, version: Stamp, sequence: Stamp, fields: bytes) -> Stored:
-    template = b'{"key":%b,"version":"%b","sequence":"%b","fields":%b}'
-    return template % (key_json, version, sequence, fields)
+def master_label(region: str) -> bytes:
+    return b'"master":%b' % to_json(region)
+
+
+def sequence_label(sequence: Stamp) -> bytes:
+    return b'"sequence":"%b"' % sequence
 
 
 def key_of(record: Stored) -> bytes:

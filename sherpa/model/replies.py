@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from sherpa.model.atlas import RegionState
 from sherpa.model.heat import Second
 from sherpa.model.tables import Consistency, Kind, UnitState
 
@@ -35,6 +36,8 @@ class Deleted(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class TableInfo(msgspec.Struct, frozen=True):
+    """`shards` counts those in this region."""
+
     name: str
     kind: Kind
     consistency: Consistency
@@ -97,17 +100,91 @@ class UnitStatus(msgspec.Struct, frozen=True):
     free_bytes: int | None = None
     disk_bytes: int | None = None
     disk_full: bool | None = None
+    clock_warning: str | None = None
 
 
 class Health(msgspec.Struct, frozen=True):
     up: bool
 
 
+class PeerStatus(msgspec.Struct, frozen=True):
+    """`lag_seconds` is the age of the oldest write here that the peer has not acknowledged. It is
+    null if that is unknown. `problem` says why nothing is getting through."""
+
+    region: str
+    lag_seconds: float | None
+    paused: bool
+    state: RegionState = "active"
+    problem: str | None = None
+
+
 class Status(msgspec.Struct, frozen=True):
     region: str
     controller: Health
     units: list[UnitStatus]
-    peers: list[dict[str, Any]] = []
+    peers: list[PeerStatus] = []
+    state: RegionState = "active"
+
+
+class RegionInfo(msgspec.Struct, frozen=True):
+    name: str
+    state: RegionState
+    keeps_catalog: bool
+
+
+class RegionList(msgspec.Struct, frozen=True):
+    regions: list[RegionInfo]
+
+
+class Eviction(msgspec.Struct, frozen=True):
+    """What evicting gives up: writes to `tables` that the regions acknowledged and had not shipped,
+    and the use of `stranded_tables`, which no other region holds. Writes made before `safe_before`
+    are in every region."""
+
+    regions: list[str]
+    done: bool
+    reachable: list[str]
+    tables: list[str]
+    stranded_tables: list[str]
+    safe_before: str | None
+
+
+class Losses(msgspec.Struct, frozen=True):
+    """`report` is a JSON Lines file in the region's folder. Unless `exact`, it also holds writes
+    that may have survived."""
+
+    lost_writes: int
+    exact: bool
+    report: str
+
+
+Unlikeness = Literal["only here", "only there", "differs"]
+
+
+class Difference(msgspec.Struct, frozen=True):
+    key: str
+    region: str
+    kind: Unlikeness
+
+
+class Verification(msgspec.Struct, frozen=True):
+    """`differences` counts records that are unlike in some other region, and `examples` are the
+    first. `changing` ones were being written, and could not be judged. `lagging` regions had not
+    acknowledged all writes, so their differences may yet pass."""
+
+    table: str
+    regions: list[str]
+    records: int
+    differences: int
+    changing: int
+    lagging: list[str]
+    examples: list[Difference]
+
+
+class Repaired(msgspec.Struct, frozen=True):
+    table: str
+    source: str
+    mended: int
 
 
 class Removed(msgspec.Struct, frozen=True):

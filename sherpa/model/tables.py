@@ -23,6 +23,8 @@ class Definition(msgspec.Struct, frozen=True):
     consistency: Consistency = "timeline"
     shards: int | None = None
     split_at: tuple[str, ...] | None = None
+    regions: tuple[str, ...] | None = None  # by default all, and any that is added later
+    home: str | None = None
 
 
 class Shard(msgspec.Struct, frozen=True):

@@ -20,6 +20,7 @@ from sherpa.roles.config import (
     READY,
     Config,
     ControllerConfig,
+    ReplicatorConfig,
     RouterConfig,
     UnitConfig,
 )
@@ -48,6 +49,8 @@ def _service(config: Config) -> AbstractAsyncContextManager[None]:
             return services.unit_service(config)
         case RouterConfig():
             return services.router_service(config)
+        case ReplicatorConfig():
+            return services.replicator_service(config)
 
 
 async def _serve(config: Config) -> None:

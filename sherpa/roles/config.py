@@ -2,7 +2,7 @@
 
 import msgspec
 
-from sherpa.model.stamps import Region
+from sherpa.model.atlas import Atlas
 from sherpa.rpc.calls import Address
 
 READY = b"ready\n"  # on standard output, once it serves; any other line says why it cannot
@@ -10,13 +10,14 @@ READY = b"ready\n"  # on standard output, once it serves; any other line says wh
 
 class _Config(msgspec.Struct, frozen=True, tag_field="role"):
     name: str
-    region: Region
+    region: str
     secret: bytes
     controller: Address
 
 
 class ControllerConfig(_Config, frozen=True, tag="controller"):
     folder: str
+    first_atlas: Atlas  # if the folder is empty
 
 
 class UnitConfig(_Config, frozen=True, tag="unit"):
@@ -32,4 +33,11 @@ class RouterConfig(_Config, frozen=True, tag="router"):
     front_descriptor: int
 
 
-Config = ControllerConfig | UnitConfig | RouterConfig
+class ReplicatorConfig(_Config, frozen=True, tag="replicator"):
+    address: Address
+    number: int
+    count: int
+    reports_folder: str
+
+
+Config = ControllerConfig | UnitConfig | RouterConfig | ReplicatorConfig

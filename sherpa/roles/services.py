@@ -12,13 +12,16 @@ from pathlib import Path
 from random import SystemRandom
 
 from sherpa.api.server import serving_http
+from sherpa.control import region_calls as control_calls
+from sherpa.control.adoption import founded
 from sherpa.control.calls import ControlCall, GetMap, ShardMap
-from sherpa.control.catalog import Catalog
 from sherpa.control.controller import Controller
 from sherpa.control.embedded import EmbeddedState
-from sherpa.control.joining import join, keep_cursors, once_up
-from sherpa.roles.config import ControllerConfig, RouterConfig, UnitConfig
+from sherpa.control.joining import join, once_up, run_unit, take_brief
+from sherpa.replication.replicator import Replicator
+from sherpa.roles.config import ControllerConfig, ReplicatorConfig, RouterConfig, UnitConfig
 from sherpa.roles.locks import lock_folder
+from sherpa.router.abroad import GatewayCall
 from sherpa.router.directory import Directory
 from sherpa.router.router import Router
 from sherpa.rpc.calls import Address, Connect, Link
@@ -26,11 +29,14 @@ from sherpa.rpc.peer import Peer
 from sherpa.rpc.server import serve_calls
 from sherpa.runtime.disk import LocalFolder
 from sherpa.runtime.workers import Worker
+from sherpa.storage import region_calls as unit_calls
 from sherpa.storage.calls import UnitCall
 from sherpa.storage.sizes import Sizes
 from sherpa.storage.store import Store
 from sherpa.storage.unit import Machine, Unit
 
+_CONTROL_CALLS = ControlCall | control_calls.RegionCall
+_UNIT_CALLS = UnitCall | unit_calls.RegionCall
 _PREDECESSOR_SECONDS = 5.0  # for the process that last held the folder to finish dying
 
 
@@ -39,14 +45,12 @@ async def controller_service(config: ControllerConfig) -> AsyncIterator[None]:
     folder = Path(config.folder)
     lock_folder(folder, _PREDECESSOR_SECONDS)
     state = EmbeddedState(folder, Worker("catalog"))
-    catalog = state.load() or Catalog(cluster=secrets.token_hex(8))
-    controller = Controller(
-        config.region.name, catalog, state.save, partial(Peer, secret=config.secret)
-    )
+    catalog = state.load() or founded(secrets.token_hex(8), config.region, config.first_atlas)
+    controller = Controller(catalog, state.save, partial(Peer, secret=config.secret), time.time_ns)
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(controller.run())
         listener = _listen(config.controller.host, config.controller.port)
-        await serve_calls(listener, config.name, config.secret, ControlCall, controller)
+        await serve_calls(listener, config.name, config.secret, _CONTROL_CALLS, controller)
         yield
         running.cancel()
 
@@ -68,11 +72,11 @@ async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
     if config.front_descriptor is not None:
         listeners.append(socket.socket(fileno=config.front_descriptor))
     async with asyncio.TaskGroup() as tasks:
-        running = tasks.create_task(unit.run())
-        await keep_cursors(unit, shard_map)
+        running = tasks.create_task(run_unit(unit, controller))
+        await take_brief(unit, shard_map)
         calls = _listen(host, config.address.port)
-        await serve_calls(calls, config.name, config.secret, UnitCall, unit)
-        async with serving_http(router, config.region.name, listeners):
+        await serve_calls(calls, config.name, config.secret, _UNIT_CALLS, unit)
+        async with serving_http(router, listeners):
             yield
         await unit.writer.checkpointer.checkpoint()
         running.cancel()
@@ -80,13 +84,28 @@ async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
 
 @asynccontextmanager
 async def router_service(config: RouterConfig) -> AsyncIterator[None]:
+    listener = socket.socket(fileno=config.front_descriptor)
+    async with serving_http(Router(await _directory(config)), [listener]):
+        yield
+
+
+@asynccontextmanager
+async def replicator_service(config: ReplicatorConfig) -> AsyncIterator[None]:
+    reports = LocalFolder(Path(config.reports_folder))
+    replicator = Replicator(await _directory(config), config.number, config.count, reports)
+    async with asyncio.TaskGroup() as tasks:
+        running = tasks.create_task(replicator.run())
+        listener = _listen(config.address.host, config.address.port)
+        await serve_calls(listener, config.name, config.secret, GatewayCall, replicator)
+        yield
+        running.cancel()
+
+
+async def _directory(config: RouterConfig | ReplicatorConfig) -> Directory:
     controller = Peer(config.controller, config.secret)
     shard_map = await once_up(controller, GetMap(version=-1))
     assert isinstance(shard_map, ShardMap)
-    router = Router(Directory(shard_map, controller, partial(Peer, secret=config.secret)))
-    listener = socket.socket(fileno=config.front_descriptor)
-    async with serving_http(router, config.region.name, [listener]):
-        yield
+    return Directory(shard_map, controller, partial(Peer, secret=config.secret))
 
 
 def _machine(folder: Path, connect: Connect) -> Machine:

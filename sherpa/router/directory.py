@@ -1,20 +1,27 @@
 """A router's copy of the shard map. It may be stale: a unit's refusal is what renews it."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import NoReturn
+from itertools import count
+from typing import NoReturn, TypeVar
 
 import msgspec
 
 from sherpa.control.calls import GetMap, ShardMap
-from sherpa.model.errors import SherpaError
+from sherpa.model.atlas import Region
+from sherpa.model.errors import NotYet, SherpaError
 from sherpa.model.intervals import Intervals
 from sherpa.model.keys import place_of
 from sherpa.model.scans import Span
 from sherpa.model.tables import Table
+from sherpa.router.abroad import Abroad
+from sherpa.router.retries import RETRYABLE, persistently
 from sherpa.rpc.calls import Connect, Link, ask
 from sherpa.rpc.links import Links
 from sherpa.storage.calls import Get, Write
+
+T = TypeVar("T")
 
 _FOLLOW_SECONDS = 1.0
 
@@ -41,6 +48,11 @@ class Route:
         assert owner is not None
         return owner.link
 
+    def owner_of(self, place: bytes) -> Link:
+        owner = self._owners.holding(place)
+        assert owner is not None
+        return owner.link
+
     def first_of(self, span: Span) -> Link:
         owner = self._owners.first_of(span)
         assert owner is not None
@@ -53,7 +65,38 @@ class Directory:
         self._links = Links(connect)
         self._fetching = asyncio.Lock()
         self._next_fetch: asyncio.Task[None] | None = None
+        self._turns = count()
         self._adopt(shard_map)
+
+    def gateways(self, region: str) -> list[Link]:
+        return list(map(self._links.to, self.map.relations.gateways.get(region, ())))
+
+    def abroad(self, region: Region) -> Link:
+        if not (ours := self.gateways(self.region.name)):
+            raise NotYet(f"Region {self.region.name} has no replicator yet.")
+        return Abroad(lambda: ours[next(self._turns) % len(ours)], self.region, region)
+
+    def controller_of(self, region: Region) -> Link:
+        return self.controller if region.name == self.region.name else self.abroad(region)
+
+    async def routed(self, table: str | int, attempt: Callable[[Route], Awaitable[T]]) -> T:
+        """Runs `attempt`, and again with a newer route for as long as it is refused."""
+
+        async def with_route() -> T:
+            route = self.routes.get(table) or await self.current_route(table)
+            try:
+                return await attempt(route)
+            except RETRYABLE:
+                await self.refresh_if_possible()
+                raise
+
+        return await persistently(with_route)
+
+    async def current_route(self, table: str | int) -> Route:
+        await self.refresh()
+        if route := self.routes.get(table):
+            return route
+        raise self.atlas.why_missing(table, self.region)
 
     async def refresh(self) -> None:
         """Afterwards the map holds every change made before the call. Callers share a fetch."""
@@ -80,4 +123,9 @@ class Directory:
     def _adopt(self, shard_map: ShardMap) -> None:
         self.map = shard_map
         self.units = {name: self._links.to(m.address) for name, m in shard_map.members.items()}
-        self.routes = {table.name: Route(table, self.units) for table in shard_map.tables}
+        self.atlas = shard_map.atlas
+        self.region = self.atlas.named(shard_map.region)
+        routes = [Route(table, self.units) for table in shard_map.tables]
+        self.routes: dict[str | int, Route] = {  # by name, and by id
+            key: route for route in routes for key in (route.table.name, route.table.id)
+        }

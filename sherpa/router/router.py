@@ -1,39 +1,16 @@
-"""Routing one call, and retrying it while that is safe."""
+"""Routing one call."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from functools import partial
-from typing import TypeVar
 
-from sherpa.model import limits
-from sherpa.model.errors import NotOwner, SherpaError, Unavailable
-from sherpa.model.tables import table_not_found
+from sherpa.model.errors import SherpaError
+from sherpa.router import forwarding
 from sherpa.router.directory import Directory, Route
-from sherpa.rpc.calls import Unreachable, ask
-from sherpa.runtime.answers import Respond, now, respond_with
+from sherpa.router.retries import RETRYABLE
+from sherpa.rpc.calls import ask
+from sherpa.runtime.answers import Respond, respond_with
 from sherpa.runtime.budget import Budget
-from sherpa.storage.calls import Get, Write
-
-T = TypeVar("T")
-
-# After these nothing was written, and a newer map or a moment's wait may help.
-RETRYABLE = (NotOwner, Unreachable)
-
-_FIRST_PAUSE_SECONDS = 0.005
-_LONGEST_PAUSE_SECONDS = 0.2
-
-
-async def persistently(attempt: Callable[[], Awaitable[T]]) -> T:
-    deadline = now() + limits.RETRY_SECONDS
-    pause = 0.0
-    while True:
-        try:
-            return await attempt()
-        except RETRYABLE as cause:
-            if now() + pause > deadline:
-                raise Unavailable(str(cause)) from None
-        await asyncio.sleep(pause)
-        pause = min(2 * pause or _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
+from sherpa.storage.calls import REFERRAL, Get, Write, region_in
 
 
 class Router:
@@ -42,31 +19,12 @@ class Router:
         self.budget = Budget()
 
     def send(self, table: str, key: bytes, call: Get | Write, respond: Respond[bytes]) -> None:
-        """The common case takes no task. Only a miss or a refusal starts one."""
+        """The common case takes no task. Only a miss, a refusal or a referral starts one."""
         route = self.directory.routes.get(table)
         if route is None:
-            self._send_persistently(table, key, call, respond)
+            respond_with(self._send_persistently(table, key, call), respond)
         else:
             route.address(call, key).send(call, partial(self._settle, table, key, call, respond))
-
-    async def routed(self, table: str, attempt: Callable[[Route], Awaitable[T]]) -> T:
-        """Runs `attempt`, and again with a newer route for as long as it is refused."""
-
-        async def with_route() -> T:
-            route = self.directory.routes.get(table) or await self.current_route(table)
-            try:
-                return await attempt(route)
-            except RETRYABLE:
-                await self.directory.refresh_if_possible()
-                raise
-
-        return await persistently(with_route)
-
-    async def current_route(self, table: str) -> Route:
-        await self.directory.refresh()
-        if route := self.directory.routes.get(table):
-            return route
-        raise table_not_found(table)
 
     def _settle(
         self,
@@ -76,12 +34,22 @@ class Router:
         respond: Respond[bytes],
         outcome: bytes | SherpaError,
     ) -> None:
-        if type(outcome) is bytes or not isinstance(outcome, RETRYABLE):
-            respond(outcome)
+        if type(outcome) is bytes:
+            if outcome[0] != REFERRAL:
+                respond(outcome)
+            else:
+                respond_with(self._forward(key, call, outcome), respond)
+        elif isinstance(outcome, RETRYABLE):
+            respond_with(self._send_persistently(table, key, call), respond)
         else:
-            self._send_persistently(table, key, call, respond)
+            respond(outcome)
 
-    def _send_persistently(
-        self, table: str, key: bytes, call: Get | Write, respond: Respond[bytes]
-    ) -> None:
-        respond_with(self.routed(table, lambda route: ask(route.address(call, key), call)), respond)
+    async def _send_persistently(self, table: str, key: bytes, call: Get | Write) -> bytes:
+        def attempt(route: Route) -> Awaitable[bytes]:
+            return ask(route.address(call, key), call)
+
+        answer = await self.directory.routed(table, attempt)
+        return answer if answer[0] != REFERRAL else await self._forward(key, call, answer)
+
+    async def _forward(self, key: bytes, call: Get | Write, referral: bytes) -> bytes:
+        return await forwarding.one(self.directory, key, call, region_in(referral))

@@ -9,7 +9,8 @@ from sherpa.model import limits
 from sherpa.model.errors import BadRequest, NeedsOrdered, SherpaError
 from sherpa.model.scans import Span, continuation_at, edge_of
 from sherpa.router.directory import Route
-from sherpa.router.router import RETRYABLE, Router
+from sherpa.router.retries import RETRYABLE
+from sherpa.router.router import Router
 from sherpa.runtime.answers import Respond, answer_to, now, respond_with
 from sherpa.runtime.budget import Share
 from sherpa.storage.calls import Scan, Selection, Stretch
@@ -51,7 +52,7 @@ def _complete(router: Router, table: str, page: "_Page", respond: Respond[bytes]
 
     async def gather() -> bytes:
         with share:
-            await router.routed(table, partial(_fill, router, page, share))
+            await router.directory.routed(table, partial(_fill, router, page, share))
         return page.to_json()
 
     respond_with(gather(), respond)

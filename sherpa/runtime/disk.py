@@ -2,6 +2,8 @@
 
 import errno
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from shutil import disk_usage
 from typing import Protocol
@@ -56,13 +58,19 @@ def sync_folder(path: Path) -> None:
 
 
 def write_whole(folder: Folder, name: str, content: bytes) -> None:
+    with drafting(folder, name) as file:
+        file.write(0, content)
+
+
+@contextmanager
+def drafting(folder: Folder, name: str) -> Iterator[File]:
     """After a crash the file holds the old content or the new, never a mix."""
     draft = f"{name}.draft"
     if draft in folder.names():
         folder.remove(draft)
     file = folder.open(draft)
     try:
-        file.write(0, content)
+        yield file
         file.sync()
     finally:
         file.close()

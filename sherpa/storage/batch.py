@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
+from sherpa.model.keys import ANNEX
 from sherpa.storage.entries import (
+    AnnexSet,
     Change,
     Copied,
     Entry,
@@ -43,9 +45,15 @@ class Batch:
             if mutation.remove:
                 self.weight += sum(map(len, mutation.remove))
             if entry.receipt is not None:
-                self._add_receipt(entry.receipt)
+                self._add_row(entry.receipt.key, entry.receipt.value)
+            if entry.annex is not None:
+                self._add_row(ANNEX + entry.key, entry.annex)
+                for _, value, _ in entry.losers:
+                    self.weight += len(value)
         elif type(entry) is Receipt:
-            self._add_receipt(entry)
+            self._add_row(entry.key, entry.value)
+        elif type(entry) is AnnexSet:
+            self._add_row(ANNEX + entry.key, entry.value)
         elif type(entry) is Copied:
             self.rows.update(entry.rows)
             self.weight += weight_of(entry.rows)
@@ -55,9 +63,9 @@ class Batch:
                 entry, TableDropped | SendingBegan | HandedOut | MoveEnded
             )
 
-    def _add_receipt(self, receipt: Receipt) -> None:
-        self.rows[receipt.key] = receipt.value
-        self.weight += _ROW_OVERHEAD_BYTES + len(receipt.key) + len(receipt.value)
+    def _add_row(self, key: bytes, value: bytes) -> None:
+        self.rows[key] = value
+        self.weight += _ROW_OVERHEAD_BYTES + len(key) + len(value)
 
 
 def weight_of(rows: dict[bytes, bytes]) -> int:

@@ -11,12 +11,24 @@ from sherpa.model.keys import KeyRange
 from sherpa.model.mutations import Condition, Mutation
 from sherpa.model.plans import Merge, Move, Split
 from sherpa.model.scans import Segment, Span
+from sherpa.model.stamps import Stamp
 from sherpa.model.tables import Table
 from sherpa.rpc.calls import Address, Call
 from sherpa.storage.entries import Entry
 
 # One JSON value for each item asked, or None where the unit does not own the item's key.
 Results = list[bytes | None]
+
+# In place of a JSON object, a call that only the record's master can answer may get a referral.
+REFERRAL = ord(">")
+
+
+def referral_to(region: int) -> bytes:
+    return b">%d" % region
+
+
+def region_in(referral: bytes) -> int:
+    return int(referral[1:])
 
 
 class Reading(msgspec.Struct, array_like=True, frozen=True):
@@ -49,6 +61,7 @@ class WriteMany(Call[Results]):
     repeatable = False
 
     writes: list[Write]
+    asker: int = 0  # a region's id. With one, each write that succeeds gets a `Verdict`
 
 
 class Selection(msgspec.Struct, array_like=True, frozen=True):
@@ -173,13 +186,6 @@ class ReadLog(Call[LogPart]):
     wait: bool  # a short while, if there is nothing new
 
 
-class KeepCursors(Call[None]):
-    """A name that is new starts at the log's end."""
-
-    version: int
-    names: list[str]
-
-
 class FindCursor(Call[Position]):
     name: str
 
@@ -208,6 +214,8 @@ class UnitReport(msgspec.Struct):
     shards: dict[int, ShardReport]
     last_event: Position
     unread_by: list[str]  # the named cursors that have not come that far
+    clock_warning: str | None
+    horizon: Stamp  # the highest
 
 
 class Report(Call[UnitReport]):
@@ -221,5 +229,5 @@ class Report(Call[UnitReport]):
 UnitCall = (
     Get | Write | GetMany | WriteMany | Scan | CreateShards | DropShards | FindMiddle | SplitShard
     | MergeShards | BeginSending | CopyRows | Receive | HandOut | AbortMove | EndMove | ReadLog
-    | KeepCursors | FindCursor | SaveCursor | Report
+    | FindCursor | SaveCursor | Report
 )  # fmt: skip

@@ -3,6 +3,8 @@
 import msgspec
 
 from sherpa.log.format import Position
+from sherpa.model.atlas import Atlas
+from sherpa.model.merging import Loser
 from sherpa.model.mutations import Mutation
 from sherpa.model.plans import Merge, Move, Split
 from sherpa.model.records import Stored
@@ -36,6 +38,12 @@ class Change(_Entry, tag=2):
     previous_size: int  # of the stored record
     old_values: bytes  # a JSON object of the fields that it overwrote or removed
     receipt: Receipt | None = None
+    # The rest is for tables that regions share.
+    stamp: Stamp = b""  # the write's own, the same in every region. Without one it is not shipped
+    follows: tuple[Stamp, ...] = ()  # what its writer had applied to this record
+    annex: bytes | None = None  # after it, if that changed
+    losers: tuple[Loser, ...] = ()
+    repair: bool = False
 
 
 class ShardsCreated(_Entry, tag=3):
@@ -78,9 +86,17 @@ class Copied(_Entry, tag=9):
     progress: Progress
 
 
+class Bequest(msgspec.Struct, array_like=True):
+    """What a shard's next owner must know, besides its rows."""
+
+    clock_ns: int
+    horizon: Stamp
+    atlas: Atlas
+
+
 class HandedOut(_Entry, tag=10):
     number: int
-    clock_ns: int
+    bequest: Bequest
 
 
 class HandedIn(_Entry, tag=11):
@@ -89,7 +105,7 @@ class HandedIn(_Entry, tag=11):
     number: int
     source: str
     position: Position
-    clock_ns: int
+    bequest: Bequest
 
 
 class MoveEnded(_Entry, tag=12):
@@ -108,9 +124,33 @@ class CursorSaved(_Entry, tag=14):
     position: Position
 
 
+class AnnexSet(_Entry, tag=15):
+    key: bytes  # the record's
+    value: bytes
+
+
+class AtlasAdopted(_Entry, tag=16):
+    """From here on the unit takes nothing from a region that this atlas fences."""
+
+    atlas: Atlas
+
+
+class Promised(_Entry, tag=17):
+    """The unit will issue no stamp at or below this time."""
+
+    clock_ns: int
+
+
+class HorizonsRaised(_Entry, tag=18):
+    """Every write to these tables with a lower stamp has reached all their regions."""
+
+    horizons: dict[int, Stamp]
+
+
 Entry = (
     Receipt | Change | ShardsCreated | TableDropped | ShardSplit | ShardsMerged | SendingBegan
     | ReceivingBegan | Copied | HandedOut | HandedIn | MoveEnded | CursorsListed | CursorSaved
+    | AnnexSet | AtlasAdopted | Promised | HorizonsRaised
 )  # fmt: skip
 
 encode_entries = msgspec.msgpack.Encoder().encode

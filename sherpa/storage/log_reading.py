@@ -5,13 +5,15 @@ from contextlib import suppress
 
 from sherpa.log.format import Position
 from sherpa.log.log import Log
-from sherpa.model.errors import NotFound
+from sherpa.model.errors import CursorExpired, NotFound
 from sherpa.model.keys import KeyRange
-from sherpa.model.limits import MIB
+from sherpa.model.limits import KIB, MIB
+from sherpa.model.stamps import time_ns_of
 from sherpa.storage import receipts
 from sherpa.storage.calls import LogBatch, LogPart, ReadLog
 from sherpa.storage.committer import Committer
 from sherpa.storage.entries import (
+    AnnexSet,
     Change,
     Entry,
     HandedIn,
@@ -44,9 +46,23 @@ def cursor_position(state: State, name: str) -> Position:
     return state.cursors[name]
 
 
+async def lag_seconds(state: State, log: Log, name: str) -> float | None:
+    """The age of the first change that a cursor has yet to pass. None if that has left the log."""
+    position = cursor_position(state, name)
+    with suppress(CursorExpired):
+        while position < state.last_event:
+            batches = await log.read(position.offset, 64 * KIB)
+            entries = (entry for payload, _ in batches for entry in decode_entries(payload))
+            if first := next((each for each in entries if isinstance(each, Change)), None):
+                return (state.clock.peek_ns() - time_ns_of(first.sequence)) / 1e9
+            position = batches[-1][1]
+        return 0
+    return None
+
+
 def _concerns(entry: Entry, rows: KeyRange) -> bool:
     """Copied rows are never shown: they are no news."""
-    if isinstance(entry, Change):
+    if isinstance(entry, Change | AnnexSet):
         return rows[0] <= entry.key < rows[1]
     if isinstance(entry, Receipt):
         return rows[0] <= receipts.storage_key_of(entry) < rows[1]

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from sherpa.model import keys
-from sherpa.model.errors import NotOwner
+from sherpa.model.errors import NotOwner, Unavailable
 from sherpa.model.intervals import Intervals
 from sherpa.model.keys import KeyRange
 from sherpa.model.plans import Merge, Move
@@ -55,6 +55,7 @@ class Ownership:
         self.tables = {table.id: OwnedTable(table) for table in saved.tables}
         self.dropped = set(saved.dropped)
         self.uncleared = list(saved.uncleared)  # rows that are no longer ours, and still stored
+        self.withheld: dict[int, str] = {}  # from clients: tables, each with the reason
         self.sampler = sampler
 
     def saved(self) -> SavedOwnership:
@@ -65,11 +66,13 @@ class Ownership:
     def highest_table_id(self) -> int:
         return max([0, *self.tables, *self.dropped])
 
-    def serving(self, table_id: int, place: bytes) -> OwnedTable:
+    def serving(self, table_id: int, place: bytes, to_client: bool = True) -> OwnedTable:
         """The table, if this unit owns the place in it. Counts one request."""
         table = self.tables.get(table_id)
         if not table or not (shard := table.shards.holding(place)) or shard.closed:
             raise not_owner()
+        if self.withheld and to_client and table_id in self.withheld:
+            raise Unavailable(self.withheld[table_id])
         shard.requests += 1
         sampler = self.sampler
         sampler.countdown -= 1
@@ -110,7 +113,8 @@ class Ownership:
     def drop(self, table_id: int) -> None:
         self.dropped.add(table_id)
         if self.tables.pop(table_id, None):
-            self.uncleared.append(keys.table_range(table_id))
+            rows = keys.table_range(table_id)
+            self.uncleared += rows, keys.annexes_of(rows)
 
     def split(self, entry: ShardSplit) -> None:
         plan, whole = entry.plan, self._owned(entry.plan.table, entry.plan.shard)
@@ -130,7 +134,7 @@ class Ownership:
 
     def expect(self, move: Move) -> None:
         """A copy begins only once earlier rows there are gone, which the log does not record."""
-        self.uncleared[:] = [rows for rows in self.uncleared if not keys.overlap(rows, move.rows)]
+        self.uncleared[:] = [rows for rows in self.uncleared if not move.needs(rows)]
         self.create(ShardsCreated(move.table, move.hashed, move.timeline, []))
 
     def adopt(self, move: Move, records: int, size: int) -> None:

@@ -3,9 +3,10 @@
 from sherpa.model import limits
 from sherpa.model.errors import ConditionFailed, NotOwner, RecordNotFound, TooLarge, excerpt
 from sherpa.model.records import Stored, version_of, with_only
-from sherpa.storage.calls import Get, GetMany, Reading, Results
+from sherpa.storage.calls import Get, GetMany, Reading, Results, referral_to
 from sherpa.storage.ownership import OwnedTable
 from sherpa.storage.state import State
+from sherpa.storage.timeline import master_of
 from sherpa.storage.writes import needs_timeline
 
 
@@ -13,11 +14,14 @@ def get(state: State, call: Get) -> Stored:
     """Empty if there is no record."""
     table = state.ownership.serving(call.table, call.place)
     record = state.rows.get(table.prefix + call.place)
-    return record if call.reading is None else _as_asked(table, record, call.reading)
+    return record if call.reading is None else _as_asked(state, table, record, call.reading)
 
 
 def no_record(state: State, call: Get) -> RecordNotFound:
-    key = call.place[state.ownership.tables[call.table].key_at :]
+    return record_not_found(call.place[state.ownership.tables[call.table].key_at :])
+
+
+def record_not_found(key: bytes) -> RecordNotFound:
     return RecordNotFound(f"There is no record with the key {excerpt(key.decode())}.")
 
 
@@ -35,7 +39,7 @@ def get_many(state: State, call: GetMany) -> Results:
         if size > limits.MULTIGET_REPLY_BYTES:
             raise reply_too_large()
         results.append(
-            (_as_asked(table, record, each.reading) if each.reading else record) or b"null"
+            (_as_asked(state, table, record, each.reading) if each.reading else record) or b"null"
         )
     return results
 
@@ -45,11 +49,16 @@ def reply_too_large() -> TooLarge:
     return TooLarge(f"The records come to over {megabytes} MiB. Ask for fewer keys.")
 
 
-def _as_asked(table: OwnedTable, record: Stored, reading: Reading) -> Stored:
+def _as_asked(state: State, table: OwnedTable, record: Stored, reading: Reading) -> Stored:
     if reading.latest or reading.min_version:
         if not table.timeline:
             raise needs_timeline("read=latest and min-version")
-        if record and version_of(record) < (reading.min_version or b""):
+        too_old = version_of(record) < (reading.min_version or b"")
+        if (reading.latest or too_old) and table.id in state.standing.shared:
+            master = master_of(state.standing, table.id, record)
+            if master != state.standing.region.id:
+                return referral_to(master)
+        if record and too_old:
             raise ConditionFailed(
                 "The record has never had a version as late as min-version.",
                 version_of(record).decode(),

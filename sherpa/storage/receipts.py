@@ -1,7 +1,8 @@
 """Receipts: the answers to writes that carried an idempotency key, kept as rows beside the records.
 
 A receipt's key begins with its generation, a ten-minute window. A lookup tries this generation and
-the last, and all older ones form one range, which checkpoints delete.
+the last, and all older ones form one range, which checkpoints delete. The region's id follows, so
+that a region which rejoins forgets the writes that it lost.
 """
 
 from collections.abc import Callable
@@ -14,10 +15,12 @@ from sherpa.model import keys, limits
 from sherpa.model.errors import Conflict, Failure, SherpaError
 from sherpa.model.keys import KeyRange
 from sherpa.model.plans import Move
+from sherpa.model.stamps import Clock
 from sherpa.storage.calls import Write
 from sherpa.storage.entries import Receipt
 
 _PREFIX = keys.table_prefix(0) + b"r"
+_BEFORE_KEY_BYTES = len(_PREFIX) + 6
 _AFTER_KEY_BYTES = 17
 _GENERATION_NS = limits.IDEMPOTENCY_SECONDS * 10**9
 
@@ -30,8 +33,8 @@ class Claim:
 
     __slots__ = ("_fingerprint", "_key", "_older_key")
 
-    def __init__(self, storage_key: bytes, idempotency_key: bytes, write: Write, now_ns: int):
-        current, last = _generation_starts(now_ns // _GENERATION_NS)
+    def __init__(self, storage_key: bytes, idempotency_key: bytes, write: Write, clock: Clock):
+        current, last = _starts(clock.peek_ns() // _GENERATION_NS, clock.region)
         suffix = storage_key + b"\x00" + xxh3_128_digest(idempotency_key)
         self._key, self._older_key = current + suffix, last + suffix
         self._fingerprint = xxh3_128_digest(_encode((write.mutation, write.condition)))
@@ -53,24 +56,41 @@ class Claim:
         return Receipt(self._key, _encode((self._fingerprint, saved)))
 
 
-def expired_range(now_ns: int) -> KeyRange:
-    return _PREFIX, _generation_starts(now_ns // _GENERATION_NS)[1]
+def refiled(receipt: Receipt, clock: Clock) -> Receipt:
+    """Another region's receipt, under this unit's clock, by which it will be looked up."""
+    return Receipt(_starts_now(clock)[0] + receipt.key[_BEFORE_KEY_BYTES:], receipt.value)
+
+
+def is_filed(receipt: Receipt, clock: Clock, read: Callable[[bytes], bytes]) -> bool:
+    return any(read(start + receipt.key[_BEFORE_KEY_BYTES:]) for start in _starts_now(clock))
+
+
+def expired_range(clock: Clock) -> KeyRange:
+    return _PREFIX, _starts_now(clock)[1]
 
 
 def storage_key_of(receipt: Receipt) -> bytes:
-    return receipt.key[len(_PREFIX) + 4 : -_AFTER_KEY_BYTES]
+    return receipt.key[_BEFORE_KEY_BYTES:-_AFTER_KEY_BYTES]
 
 
-def ranges_of(move: Move, now_ns: int) -> list[KeyRange]:
+def ranges_of(move: Move, clock: Clock) -> list[KeyRange]:
     """Ranges that hold all of a shard's receipts, in order. A few others there do no harm."""
     low, high = move.rows
     if not move.hashed and b"\x00" in move.end:  # the receipt of "a" sorts after the key "a\0"
         high = keys.table_prefix(move.table) + move.end.partition(b"\x00")[0] + b"\x01"
-    starts = sorted(_generation_starts(now_ns // _GENERATION_NS))
-    return [(start + low, start + high) for start in starts]
+    return ranges_within((low, high), clock)
+
+
+def ranges_within(rows: KeyRange, clock: Clock) -> list[KeyRange]:
+    return [(start + rows[0], start + rows[1]) for start in sorted(_starts_now(clock))]
+
+
+def _starts_now(clock: Clock) -> tuple[bytes, bytes]:
+    return _starts(clock.peek_ns() // _GENERATION_NS, clock.region)
 
 
 @lru_cache(maxsize=1)
-def _generation_starts(generation: int) -> tuple[bytes, bytes]:
+def _starts(generation: int, region: int) -> tuple[bytes, bytes]:
     """Of this generation, and of the last."""
-    return _PREFIX + generation.to_bytes(4), _PREFIX + max(generation - 1, 0).to_bytes(4)
+    current, last = (n.to_bytes(4) for n in (generation, max(generation - 1, 0)))
+    return _PREFIX + current + region.to_bytes(2), _PREFIX + last + region.to_bytes(2)

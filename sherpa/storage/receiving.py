@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from sherpa.model import keys
 from sherpa.model.plans import Move
 from sherpa.rpc.calls import Connect, Link, ask
 from sherpa.rpc.links import Links
@@ -83,7 +82,7 @@ class Receiver:
             if state.transfers.has_ended(move.number) or move.table in state.ownership.dropped:
                 raise move_has_ended(move.number)
             others = [transfer.move.rows for transfer in state.transfers.active.values()]
-            if any(keys.overlap(rows, move.rows) for rows in others + state.ownership.uncleared):
+            if any(map(move.needs, others + state.ownership.uncleared)):
                 self._writer.checkpointer.due.set()
                 return False
             await self._writer.commit(ReceivingBegan(move, call.floor, call.since))
@@ -116,7 +115,7 @@ class Receiver:
         they are by then."""
         next_key, (low, high) = progress.next_key, move.rows
         assert next_key is not None
-        behind = low, next_key if next_key >= low else high  # receipts come last, and sort lower
+        behind = low, next_key if next_key >= low else high  # records sort highest
         log = await ask(source, ReadLog(progress.position, behind, wait=False))
         rows, go_on_at = _rows_in(log), 0.0
         if log.at_end:
@@ -138,7 +137,7 @@ class Receiver:
             logged = self._progress(move)  # which ensures that nothing follows the move's end
             records, size, low = logged.records, logged.bytes, move.rows[0]
             for key, value in rows.items():
-                if key >= low:  # and so not a receipt
+                if key >= low:  # and so a record
                     before = self._state.rows.get(key)
                     records += bool(value) - bool(before)
                     size += len(value) - len(before)
@@ -160,5 +159,5 @@ def _handover_in(log: LogPart, move: Move) -> HandedIn | None:
     for batch in log.batches:
         for entry in batch.entries:
             if isinstance(entry, HandedOut) and entry.number == move.number:
-                return HandedIn(move.number, move.source, batch.end, entry.clock_ns)
+                return HandedIn(move.number, move.source, batch.end, entry.bequest)
     return None

@@ -12,6 +12,7 @@ from sherpa.storage.ownership import OwnedTable
 from sherpa.storage.shards import OwnedShard
 from sherpa.storage.state import State
 from sherpa.storage.store import Store
+from sherpa.storage.timekeeping import Timekeeper
 from sherpa.storage.writer import Writer
 
 _PROBES_A_SECOND = 8
@@ -20,7 +21,10 @@ _SAMPLES_A_SHARD = 1000
 
 
 class Reporter:
-    def __init__(self, state: State, store: Store, writer: Writer, pid: int) -> None:
+    def __init__(
+        self, state: State, store: Store, writer: Writer, timekeeper: Timekeeper, pid: int
+    ) -> None:
+        self._timekeeper = timekeeper
         self._state = state
         self._store = store
         self._writer = writer
@@ -70,6 +74,8 @@ class Reporter:
             shards=listed,
             last_event=state.last_event,
             unread_by=[name for name, at in state.cursors.items() if at < state.last_event],
+            clock_warning=self._timekeeper.warning,
+            horizon=max(state.standing.horizons.values(), default=b""),
         )
 
     def _end_second(self, delay_ms: float, commit_ms: float) -> None:

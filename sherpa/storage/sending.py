@@ -3,11 +3,12 @@
 from sherpa.log.format import Position
 from sherpa.model.errors import Conflict
 from sherpa.model.heat import Second
+from sherpa.model.keys import annexes_of
 from sherpa.model.limits import KIB
 from sherpa.model.plans import Move
 from sherpa.storage import receipts
 from sherpa.storage.calls import RowsPart
-from sherpa.storage.entries import HandedOut, MoveEnded, SendingBegan
+from sherpa.storage.entries import Bequest, HandedOut, MoveEnded, SendingBegan
 from sherpa.storage.state import State
 from sherpa.storage.transfers import Outgoing
 from sherpa.storage.writer import Writer
@@ -31,9 +32,9 @@ class Sender:
             return self._outgoing(move.number).since
 
     def rows(self, number: int, start: bytes) -> RowsPart:
-        """The next records, or after them the next receipts, as they are now."""
+        """The next records, then receipts, then annexes, as they are now."""
         move = self._outgoing(number).move
-        ranges = receipts.ranges_of(move, self._state.clock.peek_ns())
+        ranges = [*receipts.ranges_of(move, self._state.clock), annexes_of(move.rows)]
         if start >= move.rows[0]:
             ranges.insert(0, move.rows)
         (low, high), *later = (each for each in ranges if each[1] > start or start >= move.rows[0])
@@ -56,8 +57,9 @@ class Sender:
                 return []
             shard = self._state.ownership.find(move.table, move.shard)
             assert shard is not None
-            entry = HandedOut(number, self._state.clock.peek_ns())
-            await self._writer.commit(entry, closing=[shard])
+            standing, clock = self._state.standing, self._state.clock
+            bequest = Bequest(clock.peek_ns(), standing.horizon(move.table), standing.atlas)
+            await self._writer.commit(HandedOut(number, bequest), closing=[shard])
             return list(shard.history)
 
     async def abort(self, number: int) -> bool:

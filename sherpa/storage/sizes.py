@@ -14,6 +14,7 @@ class Sizes(msgspec.Struct, frozen=True):
     batch_weight: int
     copy_bytes_a_second: int = 20 * MIB  # by weight, for all the shards that are moving in
     retained_log_bytes: int = 1024 * MIB  # the most that named cursors can hold
+    collect_seconds: float = 30.0  # between sweeps for tombstones
     segment_bytes: int = 8 * MIB  # the largest batch fits, so a commit never grows a file
     # Free space that writes leave alone, so that a table can still be dropped. The store stops
     # earlier than the log: its file never shrinks, and the log needs two segments to go on.

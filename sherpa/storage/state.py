@@ -9,25 +9,30 @@ from random import Random
 from msgspec.structs import replace
 
 from sherpa.log.format import Position
-from sherpa.model.stamps import Clock, Region
+from sherpa.model import keys
+from sherpa.model.atlas import Atlas
+from sherpa.model.stamps import Clock, Stamp
 from sherpa.storage import entries
 from sherpa.storage.batch import Batch
 from sherpa.storage.entries import Change, Entry
 from sherpa.storage.meters import KeySampler
 from sherpa.storage.ownership import Ownership
 from sherpa.storage.rows import Rows
+from sherpa.storage.standing import Standing
 from sherpa.storage.store import Mark, Store
 from sherpa.storage.transfers import Incoming, Outgoing, Progress
 
 
 class State:
     def __init__(
-        self, store: Store, mark: Mark, region: Region, wall_ns: Callable[[], int], random: Random
+        self, store: Store, mark: Mark, region: str, wall_ns: Callable[[], int], random: Random
     ) -> None:
         self.log_id = mark.log_id
         self.position = mark.position
-        self.clock = Clock(wall_ns, region, mark.clock_ns)
+        self.standing = Standing(region, mark.standing)
+        self.clock = Clock(wall_ns, self.standing.region.id, mark.clock_ns)
         self.ownership = Ownership(mark.ownership, KeySampler(random))
+        self.ownership.withheld = self.standing.withheld()
         self.transfers = mark.transfers
         self.cursors = mark.cursors  # where each named reader of the log has come to
         self.cursors_version = mark.cursors_version
@@ -59,6 +64,7 @@ class State:
             cursors=dict(self.cursors),
             cursors_version=self.cursors_version,
             last_event=self.last_event,
+            standing=self.standing.saved(),
         )
 
     def oldest_needed_offset(self, most_bytes: int) -> int:
@@ -86,8 +92,24 @@ class State:
                 self.cursors_version = version
             case entries.CursorSaved(name, position) if name in self.cursors:
                 self.cursors[name] = max(position, self.cursors[name])
+            case entries.AtlasAdopted(atlas):
+                self._adopt(atlas)
+            case entries.Promised(clock_ns):
+                self.clock.observe_ns(clock_ns)
+            case entries.HorizonsRaised(horizons):
+                self._raise_horizons(horizons)
             case _:
                 self._apply_move_step(entry)
+
+    def _adopt(self, atlas: Atlas) -> None:
+        self.standing.adopt(atlas)
+        self.clock.set_region(self.standing.region.id)
+        self.ownership.withheld = self.standing.withheld()
+
+    def _raise_horizons(self, horizons: dict[int, Stamp]) -> None:
+        self.standing.raise_horizons(horizons)
+        for horizon in filter(None, horizons.values()):
+            self.clock.observe(horizon)
 
     def _apply_move_step(self, entry: Entry) -> None:
         ownership, transfers, active = self.ownership, self.transfers, self.transfers.active
@@ -107,12 +129,14 @@ class State:
                 active[number] = replace(outgoing, handed_out=True)
                 ownership.give_up(outgoing.move)
                 self.last_event = self.position
-            case entries.HandedIn(number, _, _, clock_ns):
+            case entries.HandedIn(number, _, _, bequest):
                 incoming = transfers.end(number)
                 assert isinstance(incoming, Incoming)
                 ownership.adopt(incoming.move, incoming.progress.records, incoming.progress.bytes)
-                self.clock.observe_ns(clock_ns)
+                self.clock.observe_ns(bequest.clock_ns)
+                self._adopt(bequest.atlas)
+                self._raise_horizons({incoming.move.table: bequest.horizon})
             case entries.MoveEnded(number):
                 ended = transfers.end(number)
                 if ended and (isinstance(ended, Incoming) or ended.handed_out):
-                    ownership.uncleared.append(ended.move.rows)
+                    ownership.uncleared += ended.move.rows, keys.annexes_of(ended.move.rows)

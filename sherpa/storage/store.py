@@ -19,6 +19,7 @@ from sherpa.model.keys import KeyRange
 from sherpa.runtime.environments import disk_full, open_environment, writing
 from sherpa.storage.ownership import SavedOwnership
 from sherpa.storage.parts import Part
+from sherpa.storage.standing import SavedStanding
 from sherpa.storage.transfers import Transfers
 
 FORMAT_VERSION = 1
@@ -40,6 +41,7 @@ class Mark(msgspec.Struct, array_like=True):
     cursors: dict[str, Position] = {}
     cursors_version: int = 0
     last_event: Position = START
+    standing: SavedStanding = msgspec.field(default_factory=SavedStanding)
 
 
 class Store:

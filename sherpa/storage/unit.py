@@ -10,15 +10,24 @@ import msgspec
 from sherpa.log.format import START, Position
 from sherpa.log.log import Log, create_log, log_id_in
 from sherpa.model.errors import CannotStart
-from sherpa.model.stamps import Region
 from sherpa.rpc.calls import Call, Connect
 from sherpa.runtime.answers import Respond, as_answer, respond_with
 from sherpa.runtime.disk import Folder
 from sherpa.runtime.workers import Offload
-from sherpa.storage import calls, reads, scans
+from sherpa.storage import calls, ordering, reads, region_calls, scans, surveying
+from sherpa.storage.absorbing import Absorber
 from sherpa.storage.batch import Batch
-from sherpa.storage.entries import CursorSaved, CursorsListed, decode_entries
-from sherpa.storage.log_reading import cursor_position, read_log
+from sherpa.storage.collecting import keep_collecting
+from sherpa.storage.entries import (
+    AtlasAdopted,
+    CursorSaved,
+    CursorsListed,
+    HorizonsRaised,
+    Promised,
+    decode_entries,
+)
+from sherpa.storage.log_reading import cursor_position, lag_seconds, read_log
+from sherpa.storage.mending import mend
 from sherpa.storage.receiving import Receiver
 from sherpa.storage.reports import Reporter
 from sherpa.storage.reshaping import Reshaper
@@ -26,6 +35,7 @@ from sherpa.storage.sending import Sender
 from sherpa.storage.sizes import Sizes
 from sherpa.storage.state import State
 from sherpa.storage.store import Mark, Store
+from sherpa.storage.timekeeping import Timekeeper
 from sherpa.storage.writer import Writer
 
 
@@ -44,7 +54,7 @@ class Machine(msgspec.Struct, frozen=True):
 
 
 class Unit:
-    def __init__(self, name: str, region: Region, machine: Machine, sizes: Sizes) -> None:
+    def __init__(self, name: str, region: str, machine: Machine, sizes: Sizes) -> None:
         """Recovers the unit's data, or creates it. Blocks."""
         self.name = name
         self._store = store = machine.store
@@ -59,11 +69,14 @@ class Unit:
             segment_bytes=sizes.segment_bytes,
             floor_bytes=sizes.log_floor_bytes,
         )
-        self.writer = writer = Writer(state, store, self._log, region, sizes, machine.checkpoints)
+        self.writer = writer = Writer(state, store, self._log, sizes, machine.checkpoints)
         self._reshaper = Reshaper(name, state, writer)
         self._sender = Sender(state, writer)
         self._receiver = Receiver(state, writer, machine.connect, sizes.copy_bytes_a_second)
-        self._reporter = Reporter(state, store, writer, machine.pid)
+        self.timekeeper = Timekeeper(state)
+        self._absorber = Absorber(state, writer, self.timekeeper)
+        self._reporter = Reporter(state, store, writer, self.timekeeper, machine.pid)
+        self._sizes = sizes
 
     async def run(self) -> None:
         """Ends only by failing, and then the process must end too."""
@@ -71,6 +84,7 @@ class Unit:
             tasks.create_task(self.writer.committer.run())
             tasks.create_task(self.writer.checkpointer.run())
             tasks.create_task(self._reporter.run())
+            tasks.create_task(keep_collecting(self.state, self.writer, self._sizes.collect_seconds))
 
     def close(self) -> None:
         self._log.close()
@@ -96,8 +110,8 @@ class Unit:
 
     async def _answer_slowly(self, call: Call[Any]) -> object:
         match call:
-            case calls.WriteMany(writes):
-                return await self.writer.write_many(writes)
+            case calls.WriteMany():
+                return await ordering.write_many(self.state, self.writer, call)
             case calls.Report():
                 return self._reporter.report(call)
             case calls.CreateShards(table):
@@ -124,12 +138,38 @@ class Unit:
                 await self._sender.end(number)
             case calls.ReadLog():
                 return await read_log(self.state, self._log, self.writer.committer, call)
-            case calls.KeepCursors(version, names) if version > self.state.cursors_version:
-                await self.writer.commit(CursorsListed(version, names))
             case calls.FindCursor(name):
                 return cursor_position(self.state, name)
             case calls.SaveCursor(name, position):
                 await self.writer.commit(CursorSaved(name, position))
+            case _:
+                return await self._answer_for_regions(call)
+        return None
+
+    async def _answer_for_regions(self, call: Call[Any]) -> object:
+        state, writer = self.state, self.writer
+        match call:
+            case region_calls.Absorb():
+                return await self._absorber.absorb(call)
+            case region_calls.Brief(atlas, version, names):
+                if atlas.version > state.standing.atlas.version or version > state.cursors_version:
+                    await writer.commit(AtlasAdopted(atlas), CursorsListed(version, names))
+            case region_calls.Promise(at_least_ns):
+                state.clock.observe_ns(at_least_ns)
+                await writer.commit(promised := Promised(state.clock.peek_ns()))
+                return region_calls.Pledge(promised.clock_ns, state.last_event, state.position)
+            case region_calls.RaiseHorizons(region, horizons) if region == state.clock.region:
+                await writer.commit(HorizonsRaised(horizons))
+            case region_calls.MeasureLag(cursor):
+                return await lag_seconds(state, self._log, cursor)
+            case region_calls.Survey():
+                return await surveying.survey(state, call)
+            case region_calls.ReadRows():
+                return surveying.read_rows(state, call)
+            case region_calls.ReadReceipts():
+                return surveying.read_receipts(state, call)
+            case region_calls.Mend():
+                return await mend(state, writer, call)
         return None
 
     def _replay(self, payload: bytes, position: Position) -> None:

@@ -1,15 +1,14 @@
 """Taking writes in: admission, so that memory stays bounded, then decision and commit."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
 from sherpa.log.log import Log
 from sherpa.model import limits
-from sherpa.model.errors import DiskFull, NotOwner, SherpaError, TooLarge
+from sherpa.model.errors import DiskFull, NotOwner, SherpaError, TooLarge, Unavailable
 from sherpa.model.keys import table_prefix
-from sherpa.model.stamps import Region
 from sherpa.runtime.answers import Respond, answer_to, now
 from sherpa.runtime.environments import disk_full
 from sherpa.runtime.workers import Offload
@@ -17,14 +16,16 @@ from sherpa.storage.admission import Admission
 from sherpa.storage.calls import Results, Write
 from sherpa.storage.checkpointer import Checkpointer
 from sherpa.storage.committer import Committer
+from sherpa.storage.deciding import Decider
 from sherpa.storage.entries import Entry
 from sherpa.storage.shards import OwnedShard
 from sherpa.storage.sizes import Sizes
 from sherpa.storage.state import State
 from sherpa.storage.store import Store
-from sherpa.storage.writes import Decider, Outcome
+from sherpa.storage.writes import Outcome
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 # Of a multiset, between turns for other requests.
 _SLICE_WRITES = 500
@@ -33,7 +34,7 @@ _SLICE_BYTES = 2 * limits.MIB
 
 class Writer:
     def __init__(
-        self, state: State, store: Store, log: Log, region: Region, sizes: Sizes, offload: Offload
+        self, state: State, store: Store, log: Log, sizes: Sizes, offload: Offload
     ) -> None:
         self._state = state
         self._sizes = sizes
@@ -42,7 +43,7 @@ class Writer:
         self._admission = Admission(self._has_room)
         self.committer = Committer(log, state, self._on_progress)
         self.checkpointer = Checkpointer(state, store, log, offload, sizes, self._on_progress)
-        self._decider = Decider(region, state.clock, self.committer.latest)
+        self.decider = Decider(state.standing, state.clock, self.committer.latest)
         self._on_progress()
 
     def write(self, write: Write, respond: Respond[bytes]) -> None:
@@ -50,27 +51,37 @@ class Writer:
             self.committer.after_commit(self._submit(write), respond)
         else:
             deadline = now() + limits.WRITE_WAIT_SECONDS
-            self._in_turn(partial(self._submit, write), [write], deadline, respond)
+            self._in_turn(partial(self._submit, write), [key_of_write(write)], deadline, respond)
 
     async def write_many(self, writes: list[Write]) -> Results:
+        return await self.in_slices(writes, self._submit, key_of_write)
+
+    async def in_slices(
+        self,
+        items: Sequence[Item],
+        submit: Callable[[Item], Outcome],
+        key_of: Callable[[Item], bytes],
+    ) -> Results:
+        """Submits the items in order, as there is room, and answers once they have committed."""
         deadline = now() + limits.WRITE_WAIT_SECONDS
         results: Results = []
         reply_bytes = 0
-        while len(results) < len(writes) and None not in results[-_SLICE_WRITES:]:
-            next_slice = writes[len(results) : len(results) + _SLICE_WRITES]
-            submit = partial(self._submit_while_room, next_slice)
+        while len(results) < len(items) and None not in results[-_SLICE_WRITES:]:
+            next_slice = items[len(results) : len(results) + _SLICE_WRITES]
+            some = partial(self._submit_while_room, submit, next_slice)
             try:
                 if reply_bytes > limits.REQUEST_BYTES:
                     raise TooLarge("The results are too large, so this write was not made.")
                 if results:
                     await asyncio.sleep(0)  # a slice of refusals waits for no commit
-                answered = await answer_to(partial(self._in_turn, submit, next_slice, deadline))
+                keys = map(key_of, next_slice)
+                answered = await answer_to(partial(self._in_turn, some, keys, deadline))
             except SherpaError as error:
-                answered = [error.to_json()] * (len(writes) - len(results))
+                answered = [error.to_json()] * (len(items) - len(results))
             reply_bytes += sum(map(len, filter(None, answered)))
             results += answered
         # After a refusal the rest go back too, or a later write to its key could overtake it.
-        return results + [None] * (len(writes) - len(results))
+        return results + [None] * (len(items) - len(results))
 
     async def commit(self, *entries: Entry, closing: Sequence[OwnedShard] = ()) -> None:
         """No write to the `closing` shards follows the entries."""
@@ -94,13 +105,13 @@ class Writer:
     def _in_turn(
         self,
         submit: Callable[[], T | SherpaError],
-        writes: list[Write],
+        keys: Iterable[bytes],
         deadline: float,
         respond: Respond[T],
     ) -> None:
         def refuse(error: SherpaError) -> None:
-            for write in () if isinstance(error, NotOwner) else writes:
-                if shard := self._state.ownership.holding(table_prefix(write.table) + write.place):
+            for key in () if isinstance(error, Unavailable) else keys:
+                if shard := self._state.ownership.holding(key):
                     shard.requests += 1
                     shard.errors += 1
             respond(error)
@@ -115,23 +126,25 @@ class Writer:
 
     def _submit(self, write: Write) -> Outcome:
         table = self._state.ownership.serving(write.table, write.place)
-        entry, outcome = self._decider.decide(table, write)
+        entry, outcome = self.decider.decide(table, write, 0)
         if entry is not None:
             self.committer.submit(entry)
         return outcome
 
-    def _submit_while_room(self, writes: list[Write]) -> Results:
+    def _submit_while_room(
+        self, submit: Callable[[Item], Outcome], items: Sequence[Item]
+    ) -> Results:
         results: Results = []
-        read_before, reply_bytes = self._decider.bytes_read, 0
-        for write in writes:
+        read_before, reply_bytes = self.decider.bytes_read, 0
+        for item in items:
             try:
-                outcome = self._submit(write)
+                outcome = submit(item)
             except NotOwner:
                 results.append(None)
                 continue
             results.append(reply := outcome if isinstance(outcome, bytes) else outcome.to_json())
             reply_bytes += len(reply)
-            work = self._decider.bytes_read - read_before + reply_bytes
+            work = self.decider.bytes_read - read_before + reply_bytes
             if work > _SLICE_BYTES or not self._has_room():
                 break
         return results
@@ -154,3 +167,7 @@ class Writer:
                 self._admission.refuse_all(disk_full())  # nothing will make room for them
         elif waiting >= self._sizes.checkpoint_weight or (waiting and self.committer.disk_full):
             checkpointer.due.set()
+
+
+def key_of_write(write: Write) -> bytes:
+    return table_prefix(write.table) + write.place

@@ -1,78 +1,58 @@
-"""Deciding a write: from the record as it will be, to a log entry and an answer. No I/O."""
-
-from collections.abc import Callable
+"""From a record as it will be, and a write, to a log entry and an answer. No I/O."""
 
 from sherpa.model import records
 from sherpa.model.errors import NeedsTimeline, SherpaError
-from sherpa.model.mutations import NO_FIELDS, Mutation, apply_set, check_condition
-from sherpa.model.stamps import Clock, Region
-from sherpa.model.values import to_json
+from sherpa.model.mutations import Mutation, apply_set, check_condition
+from sherpa.model.records import Stored
+from sherpa.model.stamps import Stamp
 from sherpa.storage.calls import Write
-from sherpa.storage.entries import AS_IN_RECORD, Change, Entry
-from sherpa.storage.ownership import OwnedTable
-from sherpa.storage.receipts import Claim
+from sherpa.storage.entries import AS_IN_RECORD, Change
 
 Outcome = bytes | SherpaError
+Decision = tuple[Change | None, Outcome]
+
+SAVED = b'{"key":%b,"version":"%b"}'
+DELETED = b'{"key":%b,"deleted":true,"version":"%b"}'
+NOT_DELETED = b'{"key":%b,"deleted":false}'
 
 
-class Decider:
-    def __init__(self, region: Region, clock: Clock, read: Callable[[bytes], bytes]) -> None:
-        self._origin = region.id
-        self._region_json = to_json(region.name)
-        self._clock = clock
-        self._read = read
-        self.bytes_read = 0
+def evaluate(
+    write: Write,
+    key: bytes,
+    key_json: bytes,
+    before: Stored,
+    version: Stamp,
+    label: bytes,
+    origin: int,
+) -> Decision:
+    """For a record whose writes have one order. The change's sequence is its version."""
+    mutation = write.mutation
+    try:
+        if write.condition is not None:
+            check_condition(write.condition, before)
+        if not mutation.delete:
+            fields, old_values, sums = apply_set(mutation, before)
+    except SherpaError as refusal:
+        return None, refusal.with_traceback(None)
+    if not mutation.delete:
+        after = records.record_of(key_json, version, label, fields)
+        if fields == mutation.fields:
+            mutation = as_in_record(mutation)
+        reply = SAVED % (key_json, version)
+        if sums:
+            reply = b'%b,"fields":%b}' % (reply[:-1], sums)
+    elif before:
+        after, old_values = records.ABSENT, records.fields_of(before)
+        reply = DELETED % (key_json, version)
+    else:
+        return None, NOT_DELETED % key_json
+    previous = records.version_of(before)
+    return Change(key, version, origin, mutation, after, previous, len(before), old_values), reply
 
-    def decide(self, table: OwnedTable, write: Write) -> tuple[Entry | None, Outcome]:
-        key = table.prefix + write.place
-        if write.idempotency_key is None:
-            return self._attempt(table, key, write)
-        claim = Claim(key, write.idempotency_key, write, self._clock.peek_ns())
-        if (earlier := claim.earlier_answer(self._read)) is not None:
-            return None, earlier
-        change, outcome = self._attempt(table, key, write)
-        # A refusal is remembered too, or a delayed copy of it could succeed later.
-        if change is None:
-            return claim.receipt(outcome), outcome
-        change.receipt = claim.receipt(outcome)
-        return change, outcome
 
-    def _attempt(
-        self, table: OwnedTable, key: bytes, write: Write
-    ) -> tuple[Change | None, Outcome]:
-        mutation = write.mutation
-        if not table.timeline and (write.condition or mutation.increment != NO_FIELDS):
-            return None, needs_timeline("Conditions and increments")
-        before = self._read(key)
-        self.bytes_read += len(before)
-        try:
-            if write.condition is not None:
-                check_condition(write.condition, before)
-            if not mutation.delete:
-                fields, old_values, sums = apply_set(mutation, before)
-        except SherpaError as refusal:
-            return None, refusal.with_traceback(None)
-        key_json = to_json(write.place[table.key_at :].decode())
-        if mutation.delete and not before:
-            return None, b'{"key":%b,"deleted":false}' % key_json
-        stamp = self._clock.tick()
-        if mutation.delete:
-            after, old_values = records.ABSENT, records.fields_of(before)
-            reply = b'{"key":%b,"deleted":true,"version":"%b"}' % (key_json, stamp)
-        else:
-            if table.timeline:
-                after = records.timeline_record(key_json, stamp, self._region_json, fields)
-            else:  # a local write's place in the region's order is its version
-                after = records.eventual_record(key_json, stamp, stamp, fields)
-            if fields == mutation.fields:  # as in every load: log them once
-                mutation = Mutation(AS_IN_RECORD, mutation.remove, replace=mutation.replace)
-            extra = b',"fields":' + sums if sums else b""
-            reply = b'{"key":%b,"version":"%b"%b}' % (key_json, stamp, extra)
-        previous = records.version_of(before)
-        change = Change(
-            key, stamp, self._origin, mutation, after, previous, len(before), old_values
-        )
-        return change, reply
+def as_in_record(mutation: Mutation) -> Mutation:
+    """Logs the fields once, where they are the whole record's, as in every load."""
+    return Mutation(AS_IN_RECORD, mutation.remove, replace=mutation.replace)
 
 
 def needs_timeline(what: str) -> NeedsTimeline:

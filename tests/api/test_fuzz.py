@@ -19,7 +19,7 @@ from sherpa.runtime.budget import Budget
 from tests.wire import request
 
 many = settings(max_examples=1000)
-RECORD = records.timeline_record(b'"k"', b"0" * 20, b'"local"', b'{"a":1.5,"b":"x","c":[{}]}')
+RECORD = records.record_of(b'"k"', b"0" * 20, b'"master":"local"', b'{"a":1.5,"b":"x","c":[{}]}')
 
 
 def spliced(*samples):

@@ -25,7 +25,7 @@ def test_a_sum_is_exact_and_is_json(left, right):
 @given(TRICKY, TRICKY)
 def test_no_key_or_field_can_pass_for_a_record_s_structure(key, text):
     fields, version = to_json({"version": text, "fields": {text: 1}}), b"a" * 20
-    record = records.timeline_record(to_json(key), version, b'"east"', fields)
+    record = records.record_of(to_json(key), version, records.master_label("east"), fields)
     parts = records.key_of(record), records.version_of(record), records.fields_of(record)
     assert parts == (key.encode(), version, fields)
     picked = json.loads(records.with_only(record, ["version", "absent"]))

@@ -3,8 +3,12 @@
 import msgspec
 
 from sherpa.model.errors import OutcomeUnknown, SherpaError
+from sherpa.router.abroad import Envelope, Ship
 from sherpa.rpc.calls import Unreachable
 from sherpa.rpc.peer import answer_decoder
+from tests.simulation.processes import region_of
+
+ABROAD_SECONDS = 0.02
 
 encode = msgspec.msgpack.encode
 
@@ -14,6 +18,7 @@ class Network:
         self.random = random
         self.processes = {}
         self.cut_off = set()
+        self.severed = set()  # pairs of regions: nothing passes from the first to the second
         self.loss = 0.0
 
     def connector(self, caller):
@@ -30,13 +35,14 @@ class Network:
 class Link:
     def __init__(self, network, caller, name):
         self._network, self._caller, self._name = network, caller, name
+        self._way = region_of(caller.name), region_of(name)
 
     def send(self, call, respond):
         network, caller = self._network, self._caller
         callee = network.processes.get(self._name)
         if not caller.alive:
             return
-        if not callee or not callee.alive or not callee.handler or self._is_cut():
+        if not callee or not callee.alive or not callee.handler or self._is_cut(self._way):
             caller.later(network.delay(), lambda: respond(Unreachable(f"{self._name} is down.")))
             return
         message, answered = encode(call), []
@@ -53,13 +59,13 @@ class Link:
             caller.later(network.delay(), lambda: settle(error(f"{self._name} went away.")))
 
         def reply(outcome):
-            if not callee.alive or network.loses() or self._is_cut():
+            if not callee.alive or network.loses() or self._is_cut(self._way[::-1]):
                 return lose()
             if isinstance(outcome, SherpaError):
                 outcome = outcome.to_failure().to_error()
             else:
                 outcome = answer_decoder(type(call))(encode(outcome))
-            return caller.later(network.delay(), lambda: settle(outcome))
+            return caller.later(self._delay(), lambda: settle(outcome))
 
         def deliver(to, answer):
             if to.handler:
@@ -74,14 +80,20 @@ class Link:
         if network.loses():
             lose()
         else:
-            callee.later(network.delay(), lambda: deliver(callee, reply))
+            callee.later(self._delay(), lambda: deliver(callee, reply))
         if is_safe_to_repeat(call) and network.random.random() < 3 * network.loss:
             caller.later(network.random.uniform(0, 3), deliver_again)
 
-    def _is_cut(self):
-        return bool(self._network.cut_off & {self._caller.name, self._name})
+    def _delay(self):
+        return self._network.delay() + (self._way[0] != self._way[1]) * ABROAD_SECONDS
+
+    def _is_cut(self, way):
+        network = self._network
+        return way in network.severed or bool(network.cut_off & {self._caller.name, self._name})
 
 
 def is_safe_to_repeat(call):
     """A late copy of a user's wish would be a new wish. Anything a unit is sent must be safe."""
-    return type(call).__module__ == "sherpa.storage.calls"
+    if isinstance(call, Envelope):
+        return isinstance(call.call, Ship) or is_safe_to_repeat(call.call)
+    return type(call).__module__.startswith("sherpa.storage.")

@@ -6,6 +6,10 @@ from contextvars import Context, ContextVar
 _current = ContextVar("process", default=None)
 
 
+def region_of(name):
+    return name.partition("-")[0]
+
+
 class Process:
     def __init__(self, name):
         self.name = name

@@ -17,9 +17,9 @@ from sherpa.model import keys
 from sherpa.model.errors import BadRequest, Conflict, NotFound, OutcomeUnknown, Unavailable
 from sherpa.model.tables import Definition
 from sherpa.rpc.calls import ask
-from tests.simulation.processes import Process, owned_task
+from tests.simulation.processes import Process, owned_task, region_of
 from tests.simulation.workload import KEYS, TABLE, Subscriber, Workload
-from tests.simulation.world import CONTROLLER, World
+from tests.simulation.world import World
 
 TROUBLE_SECONDS = 5
 MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
@@ -72,13 +72,13 @@ async def everything_at_once(world, faults=True):
     await once_up(controller, calls.CreateTable(TABLE, definition))
     await once_up(controller, calls.SetCursor("feed", kept=True))
     workload, subscriber = Workload(world, ordered), Subscriber(world, not ordered)
-    routers = [await world.router(f"client-{number}") for number in range(6)]
+    routers = [await world.router(f"u-client-{number}") for number in range(6)]
     halves = [lambda unit: unit[-1] in "13579", lambda unit: unit[-1] not in "13579"]
     feeds = [asyncio.create_task(keep_feeding(world, subscriber, half)) for half in halves]
 
     async with asyncio.TaskGroup() as tasks:
         for number, router in enumerate(routers[:3]):
-            tasks.create_task(workload.write(router, KEYS[number::3]))
+            tasks.create_task(workload.write([router], KEYS[number::3]))
         for work in (*map(workload.read, routers[3:5]), workload.scan(routers[5])):
             tasks.create_task(work)
         meddling = [reshape(world, operator, number) for number in range(2)]
@@ -106,12 +106,12 @@ async def everything_at_once(world, faults=True):
         feed.cancel()
 
 
-async def keep_feeding(world, subscriber, share):
+async def keep_feeding(world, subscriber, share, region="u"):
     """A feed process, started again whenever it is killed."""
     while True:
-        process = world.network.processes[f"feed-{share('1')}"] = Process("feed")
+        process = world.network.processes[f"{region}-feed-{share('1')}"] = Process(f"{region}-feed")
         try:
-            feeding = process.start(_feed(world, subscriber, share))
+            feeding = process.start(_feed(world, subscriber, share, process.name))
             await asyncio.wait([feeding])
         finally:
             process.kill()
@@ -119,20 +119,22 @@ async def keep_feeding(world, subscriber, share):
             return world.fail(feeding.exception())
 
 
-async def _feed(world, subscriber, share):
-    await Feed((await world.router("feed")).directory, subscriber, "feed", share).run()
+async def _feed(world, subscriber, share, name):
+    await Feed((await world.router(name)).directory, subscriber, "feed", share).run()
 
 
 async def reshape(world, operator, meddler):
     random = world.random
     for number in count():
         await asyncio.sleep(random.uniform(0, 0.2))
-        catalog = world.catalog
-        shard = random.choice(catalog.tables[TABLE].table.shards)
+        catalog = world.catalog_of(operator.directory.region.name)
+        if not (tables := catalog.shard_map().tables):
+            continue
+        shard = random.choice((table := random.choice(tables)).shards)
         move = calls.MoveWish(random.choice(list(catalog.members)))
         split = calls.SplitWish(random.choice([None, *KEYS]))
         wish = random.choice([move, move, move, split, calls.MergeWish()])
-        request = calls.Reshape(f"{meddler}.{number}", TABLE, shard.id, wish)
+        request = calls.Reshape(f"{meddler}.{number}", table.name, shard.id, wish)
         with suppress(BadRequest, Conflict, NotFound, Unavailable):
             if await ask(operator.directory.controller, request):
                 world.log("reshaped", type(wish).__name__)
@@ -141,7 +143,8 @@ async def reshape(world, operator, meddler):
 async def change_units(world, operator):
     await asyncio.sleep(world.random.uniform(0, 2 * TROUBLE_SECONDS))
     await asyncio.shield(world.grow(operator, 4))
-    leaving = calls.SetUnitState(f"u-{world.random.randint(1, 3)}", "leaving", first=True)
+    name = f"{operator.directory.region.name}-{world.random.randint(1, 3)}"
+    leaving = calls.SetUnitState(name, "leaving", first=True)
     with suppress(Conflict, Unavailable, OutcomeUnknown):
         await ask(operator.directory.controller, leaving)
 
@@ -161,17 +164,18 @@ async def break_things(world):
         elif fault == "clock":
             world.skews[unit] = random.uniform(-60, 60)
         else:
-            network.cut_off = {random.choice([unit, CONTROLLER])} if fault == "cut" else set()
+            controller = f"{region_of(unit)}-controller"
+            network.cut_off = {random.choice([unit, controller])} if fault == "cut" else set()
 
 
 def heal(world):
-    world.network.loss, world.network.cut_off = 0, set()
+    world.network.loss, world.network.cut_off, world.network.severed = 0, set(), set()
     for disk in world.disks.values():
         disk.cut_at = None
 
 
-def is_at_rest(world):
-    catalog = world.catalog
+def is_at_rest(world, region="u"):
+    catalog = world.catalog_of(region)
     states = [world.units[name].state for name in catalog.roster if name in world.units]
     return (
         not catalog.operations
@@ -181,12 +185,13 @@ def is_at_rest(world):
     )
 
 
-def check_ownership(world, workload):
+def check_ownership(world, workload, region="u"):
     """The units own just what the map says, hold no other rows, and have counted them rightly."""
-    table, total = world.catalog.tables[TABLE].table, 0
-    for name in world.catalog.roster:
+    catalog = world.catalog_of(region)
+    table, total = catalog.tables[TABLE].table, 0
+    for name in catalog.roster:
         state = world.units[name].state
-        owned = list(state.ownership.shards())
+        owned = list(state.ownership.shards(table.id))
         mapped = [shard for shard in table.shards if shard.unit == name]
         assert [(s.id, s.start, s.end) for s in owned] == [(s.id, s.start, s.end) for s in mapped]
         held, _ = state.rows.first_values(*keys.table_range(table.id), False, 1000)

@@ -37,7 +37,7 @@ class Region:
             await answer_to(partial(self.router.send, "t", b"k", Write(mutation)))
 
     def follow(self, start, **options):
-        async def sink(events):
+        async def sink(_, events):
             self.events += ("put" if event.record else "delete" for event in events)
 
         return asyncio.create_task(Feed(self.directory, sink, start, **options).run())

@@ -11,20 +11,34 @@ import pytest
 from sherpa.feed.feed import Feed
 from sherpa.storage import receipts
 from sherpa.storage.ownership import Ownership
+from tests.simulation.region_scenarios import losing_a_region, regions_at_once
 from tests.simulation.scenario import everything_at_once, simulate
 from tests.storage.simulated_disk import File
 
+SEEDS = {"seed": "1-200", "region_seed": "1-20"}
+
 
 def pytest_generate_tests(metafunc):
-    if "seed" in metafunc.fixturenames:
-        first, _, last = metafunc.config.getoption("seeds").partition("-")
-        metafunc.parametrize("seed", range(int(first), int(last or first) + 1))
+    for name in {"seed", "region_seed"} & set(metafunc.fixturenames):
+        given = metafunc.config.getoption("seeds") or SEEDS[name]
+        first, _, last = given.partition("-")
+        metafunc.parametrize(name, range(int(first), int(last or first) + 1))
 
 
 def test_the_promises_hold(seed):
     faults = seed % 10 != 0
     trace = simulate(partial(everything_at_once, faults=faults), seed)
     assert any(event[1] == "wrote" for event in trace)
+
+
+def test_the_promises_hold_across_regions(region_seed):
+    trace = simulate(partial(regions_at_once, faults=region_seed % 10 != 0), region_seed)
+    assert any(event[1] == "wrote" for event in trace)
+
+
+def test_the_promises_hold_when_a_region_is_lost(region_seed):
+    trace = simulate(partial(losing_a_region, faults=region_seed % 10 != 0), region_seed)
+    assert any(event[1] == "reported" for event in trace)
 
 
 def test_a_seed_replays_exactly():

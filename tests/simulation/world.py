@@ -1,16 +1,20 @@
-"""The real controller, units and routers, on a simulated network, disks and clocks."""
+"""The real controllers, units, routers and replicators, on a simulated network and disks."""
 
 import asyncio
+from collections import defaultdict
 from functools import partial
 from random import Random
 
 import msgspec
 
+from sherpa.control.adoption import founded
 from sherpa.control.calls import GetMap, GrowTo
 from sherpa.control.catalog import Catalog
 from sherpa.control.controller import Controller
-from sherpa.control.joining import join, keep_cursors, once_up
-from sherpa.model.stamps import Region
+from sherpa.control.joining import join, once_up, run_unit, take_brief
+from sherpa.control.region_calls import Introduce
+from sherpa.model.atlas import Atlas
+from sherpa.replication.replicator import Replicator
 from sherpa.router.directory import Directory
 from sherpa.router.router import Router
 from sherpa.rpc.calls import Address
@@ -18,16 +22,17 @@ from sherpa.storage.sizes import Sizes
 from sherpa.storage.store import Store
 from sherpa.storage.unit import Machine, Unit
 from tests.simulation.network import Network
-from tests.simulation.processes import Process
+from tests.simulation.processes import Process, region_of
 from tests.storage.simulated_disk import Disk, PowerCut
 
-CONTROLLER = "controller"
+REPLICATORS = 2
 SIZES = Sizes(
     overlay_weight=30_000,
     checkpoint_weight=12_000,
     checkpoint_part_bytes=30_000,
     batch_weight=4000,
     copy_bytes_a_second=100_000,
+    collect_seconds=1,
     segment_bytes=8000,
     log_floor_bytes=0,
     store_floor_bytes=0,
@@ -38,15 +43,21 @@ def address(name):
     return Address(name, "", 0)
 
 
+def _gateways(region):
+    return [f"{region}-replicator-{number}" for number in range(REPLICATORS)]
+
+
 class World:
     def __init__(self, seed, folder, sizes=SIZES):
         self.random = Random(seed)
         self.network = Network(self.random)
         self.folder, self.sizes = folder, sizes
-        self.units, self.disks, self.skews = {}, {}, {}
+        self.units, self.disks, self.reports = {}, {}, defaultdict(Disk)
+        self.skews = defaultdict(float)  # in seconds, by process and by region
+        self.down = set()  # regions whose processes are not restarted
         self.failure = asyncio.get_running_loop().create_future()
         self.trace = []
-        self._catalog = msgspec.msgpack.encode(Catalog("simulated"))
+        self._catalogs = {}
         self._keepers = []
 
     def log(self, *event):
@@ -58,26 +69,44 @@ class World:
 
     @property
     def catalog(self):
-        return msgspec.msgpack.decode(self._catalog, type=Catalog)
+        return self.catalog_of("u")
 
-    async def start(self, units):
-        self._keep(CONTROLLER, self._run_controller)
-        operator = await self.router("operator")
+    def catalog_of(self, region):
+        return msgspec.msgpack.decode(self._catalogs[region], type=Catalog)
+
+    async def start(self, units, region="u", atlas=None):
+        """Returns an operator's router."""
+        catalog = founded("simulated", region, atlas or Atlas.founded([region]))
+        self._catalogs[region] = msgspec.msgpack.encode(catalog)
+        self._keep(f"{region}-controller", self._run_controller)
+        operator = await self.router(f"{region}-operator")
         await self.grow(operator, units)
-        while len(self.catalog.members) < units:
+        while len(self.catalog_of(region).members) < units:
             await asyncio.sleep(0.01)
+        if atlas:
+            for name in _gateways(region):
+                self._keep(name, self._run_replicator)
         return operator
+
+    async def introduce(self, operator, regions):
+        gateways = {region: list(map(address, _gateways(region))) for region in regions}
+        await once_up(operator.directory.controller, Introduce(gateways))
+        await operator.directory.refresh_if_possible()
 
     async def grow(self, operator, units):
         for name in (await once_up(operator.directory.controller, GrowTo(units))).roster:
             if name not in self.disks:
-                self.disks[name], self.skews[name] = Disk(), 0
+                self.disks[name] = Disk()
                 self._keep(name, self._run_unit)
 
     async def router(self, name):
-        connect = self.network.connector(Process(name))
-        controller = connect(address(CONTROLLER))
-        return Router(Directory(await once_up(controller, GetMap(-1)), controller, connect))
+        return Router(await self._directory(Process(name)))
+
+    def kill_region(self, region):
+        self.down.add(region)
+        for name, process in self.network.processes.items():
+            if region_of(name) == region:
+                process.kill()
 
     async def stop(self):
         for keeper in self._keepers:
@@ -88,7 +117,7 @@ class World:
         self._keepers.append(asyncio.create_task(self._keep_running(name, run)))
 
     async def _keep_running(self, name, run):
-        while name not in self.catalog.retired:
+        while name not in self.catalog_of(region_of(name)).retired:
             process = self.network.processes[name] = Process(name)
             main = process.start(run(process))
             try:
@@ -105,41 +134,54 @@ class World:
                 chance = self.random.choice([0, 0.5, 1])
                 self.disks[name].restart(lambda chance=chance: self.random.random() < chance)
             await asyncio.sleep(self.random.uniform(0.01, 0.5))
+            while region_of(name) in self.down:
+                await asyncio.sleep(0.1)
         return None
 
     async def _run_controller(self, process):
+        region, connect = region_of(process.name), self.network.connector(process)
+
         async def save(catalog):
             await asyncio.sleep(self.network.delay())
-            self._catalog = msgspec.msgpack.encode(catalog)
+            self._catalogs[region] = msgspec.msgpack.encode(catalog)
             await asyncio.sleep(self.network.delay())
 
-        controller = Controller("u", self.catalog, save, self.network.connector(process))
-        process.handler = controller
-        await controller.run()
+        wall_ns = partial(self._wall_ns, process.name)
+        process.handler = Controller(self.catalog_of(region), save, connect, wall_ns)
+        await process.handler.run()
 
     async def _run_unit(self, process):
-        name, loop, store = (
-            process.name,
-            asyncio.get_running_loop(),
-            Store(self.folder / process.name),
-        )
-        connect = self.network.connector(process)
+        name, region = process.name, region_of(process.name)
+        store, connect = Store(self.folder / name), self.network.connector(process)
         threads = [partial(self._offload, process, asyncio.Lock()) for _ in range(3)]
-
-        def wall_ns():
-            return int((1_800_000_000 + loop.time() + self.skews[name]) * 1e9)
-
+        wall_ns = partial(self._wall_ns, name)
         machine = Machine(self.disks[name], store, wall_ns, self.random, 0, connect, *threads)
         try:
-            unit = self.units[name] = Unit(name, Region(1, "u"), machine, self.sizes)
+            unit = self.units[name] = Unit(name, region, machine, self.sizes)
         except BaseException:
             store.close()
             raise
-        shard_map = await join(unit, address(name), "", connect(address(CONTROLLER)))
-        running = asyncio.create_task(unit.run())
-        await keep_cursors(unit, shard_map)
+        controller = connect(address(f"{region}-controller"))
+        shard_map = await join(unit, address(name), "", controller)
+        running = asyncio.create_task(run_unit(unit, controller))
+        await take_brief(unit, shard_map)
         process.handler = unit
         await running
+
+    async def _run_replicator(self, process):
+        region = region_of(process.name)
+        number, directory = _gateways(region).index(process.name), await self._directory(process)
+        process.handler = Replicator(directory, number, REPLICATORS, self.reports[region])
+        await process.handler.run()
+
+    async def _directory(self, process):
+        connect = self.network.connector(process)
+        controller = connect(address(f"{region_of(process.name)}-controller"))
+        return Directory(await once_up(controller, GetMap(-1)), controller, connect)
+
+    def _wall_ns(self, name):
+        skew = self.skews[name] + self.skews[region_of(name)]
+        return int((1_800_000_000 + asyncio.get_running_loop().time() + skew) * 1e9)
 
     async def _offload(self, process, thread, job):
         async with thread:

@@ -8,7 +8,6 @@ from random import Random
 from sherpa.model import keys
 from sherpa.model.mutations import DELETE, Mutation
 from sherpa.model.scans import Span
-from sherpa.model.stamps import Region
 from sherpa.model.tables import Definition, Shard, Table
 from sherpa.rpc.calls import ask
 from sherpa.storage import calls
@@ -53,7 +52,7 @@ class Rig:
         try:
             threads = [self._offload] * 3
             machine = Machine(self.disk, store, lambda: self.wall_ns, Random(1), 1, None, *threads)
-            self.unit = Unit("unit", Region(1, "local"), machine, self.sizes)
+            self.unit = Unit("unit", "local", machine, self.sizes)
             earlier = asyncio.all_tasks()
             try:
                 async with asyncio.TaskGroup() as tasks:

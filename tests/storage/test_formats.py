@@ -9,19 +9,28 @@ from msgspec.structs import replace
 from sherpa.control.calls import Member, Operation
 from sherpa.control.catalog import Catalog, Listing
 from sherpa.control.embedded import EmbeddedState
+from sherpa.control.region_calls import Ledger
 from sherpa.log.format import Position
 from sherpa.model import keys
+from sherpa.model.atlas import Atlas, Placement
 from sherpa.model.mutations import Condition
 from sherpa.model.plans import Merge, Move, Split
+from sherpa.model.tables import Definition
 from sherpa.rpc.calls import Address
 from sherpa.storage import entries
-from sherpa.storage.calls import DropShards
+from sherpa.storage.calls import CreateShards, DropShards
+from sherpa.storage.region_calls import Brief
 from sherpa.storage.sizes import Sizes
 from sherpa.storage.transfers import Incoming, Outgoing, Progress, Transfers
 from tests.storage.rig import TABLE, Rig, deleting, setting
 
 HERE = Path(__file__).with_name("format-1")
 MOVE = Move(1, 2, 5, b"a", b"m", "from", "to", False, True)
+ATLAS = replace(
+    Atlas.founded(["local", "far"]),
+    tables={2: Placement("t", Definition(), 1, (1, 2)), 3: Placement("e", Definition(), 1, (1, 2))},
+    last_table_id=3,
+)
 
 
 def rows_in(folder):
@@ -50,20 +59,40 @@ async def test_a_unit_s_log_and_rows(tmp_path):
     assert rows_in(tmp_path) == (HERE / "rows.txt").read_text()
 
 
+async def test_the_log_and_rows_of_shared_tables(tmp_path):
+    rig = Rig(tmp_path, Sizes(*[10**9] * 4, segment_bytes=4000))
+    async with rig.running():
+        await rig.ask(Brief(ATLAS, 1, []))
+        for table, consistency in (2, "timeline"), (3, "eventual"):
+            definition = replace(TABLE.definition, consistency=consistency)
+            await rig.ask(CreateShards(replace(TABLE, id=table, definition=definition)))
+            for write in setting("a", fields={"n": 1}), setting("a", fields={"m": 2}), setting("b"):
+                await rig.ask(replace(write, table=table))
+            await rig.ask(replace(deleting("b"), table=table))
+        assert log_in(rig.disk) == (HERE / "shared-log.txt").read_text()
+        await rig.checkpoint()
+    assert rows_in(tmp_path) == (HERE / "shared-rows.txt").read_text()
+
+
 def test_the_entries_of_splits_merges_moves_and_cursors():
     at = Position(1, 2)
     progress = Progress(b"next", at, 3, 4)
+    bequest = entries.Bequest(6, b"horizon", ATLAS)
     samples = [
         entries.ShardSplit(Split(1, 2, b"m", 3, 4, True), 5, 6),
         entries.ShardsMerged(Merge(1, 2, 3, 4)),
         entries.SendingBegan(MOVE, 4),
         entries.ReceivingBegan(MOVE, 4, at),
         entries.Copied(5, {b"key": b"row"}, progress),
-        entries.HandedOut(5, 6),
-        entries.HandedIn(5, "from", at, 6),
+        entries.HandedOut(5, bequest),
+        entries.HandedIn(5, "from", at, bequest),
         entries.MoveEnded(5),
         entries.CursorsListed(1, ["name"]),
         entries.CursorSaved("name", at),
+        entries.AnnexSet(b"key", b"annex"),
+        entries.AtlasAdopted(ATLAS),
+        entries.Promised(7),
+        entries.HorizonsRaised({1: b"horizon"}),
         Transfers({5: Outgoing(MOVE, at, True), 6: Incoming(MOVE, progress)}, 4, [7]),
     ]
     encoded = "".join(f"{msgspec.msgpack.encode(sample)!r}\n" for sample in samples)
@@ -76,9 +105,8 @@ async def test_the_catalog(tmp_path):
 
     member = Member(Address("unit", "127.0.0.1", 1), "http://127.0.0.1:2", log_id=3)
     state = EmbeddedState(tmp_path, here)
-    catalog = Catalog(
-        "abc", 4, 1, 1, 5, {"unit": "active"}, {"unit": member}, {"old": Position(1, 2)}
-    )
+    units = {"unit": "active"}, {"unit": member}, {"old": Position(1, 2)}
+    catalog = Catalog("abc", "local", ATLAS, 4, 1, 5, *units, ledgers={2: Ledger(b"digests", True)})
     tables, operations = {"t": Listing(TABLE, "ready")}, {5: Operation(5, "token", "t", MOVE)}
     await state.save(replace(catalog, tables=tables, operations=operations, outcomes={"a": None}))
     state.close()
@@ -91,4 +119,9 @@ def test_a_hash_table_s_places():
 
 def test_the_cluster_s_settings(cluster):
     settings = msgspec.json.decode((cluster.folder / "sherpa.json").read_bytes())
-    assert settings == {"format": 1, "secret": settings["secret"]}
+    assert settings == {
+        "format": 1,
+        "secret": settings["secret"],
+        "founders": ["local"],
+        "started": ["local"],
+    }

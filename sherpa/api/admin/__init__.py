@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from sherpa.api.admin import cluster, shards, tables
+from sherpa.api.admin import cluster, peers, regions, shards, tables
 from sherpa.api.admin.context import Context
 from sherpa.api.parameters import Query
 from sherpa.model.errors import MethodNotAllowed, NotFound, SherpaError, excerpt
@@ -33,6 +33,14 @@ _ENDPOINTS: dict[str, dict[str, Endpoint]] = {
     "/V1/units/{unit}": {"DELETE": partial(cluster.set_unit_state, "leaving")},
     "/V1/units/{unit}/drain": {"POST": partial(cluster.set_unit_state, "draining")},
     "/V1/units/{unit}/undrain": {"POST": partial(cluster.set_unit_state, "active")},
+    "/V1/tables/{table}/verify": {"POST": regions.verify},
+    "/V1/tables/{table}/repair": {"POST": regions.repair},
+    "/V1/regions": {"GET": regions.listing},
+    "/V1/regions/{region}": {"PUT": regions.add},
+    "/V1/evict": {"POST": regions.evict},
+    "/V1/rejoin": {"POST": regions.rejoin},
+    "/V1/peers/{region}/pause": {"POST": partial(peers.set_paused, True)},
+    "/V1/peers/{region}/resume": {"POST": partial(peers.set_paused, False)},
     "/V1/heat": {"GET": cluster.heat},
     "/V1/yak": {"GET": partial(cluster.yak, None)},
     "/V1/yak/pause": {"POST": partial(cluster.yak, True)},

@@ -6,15 +6,15 @@ from contextlib import suppress
 import msgspec
 from starlette.requests import Request
 
-from sherpa.api.admin import views
-from sherpa.api.admin.context import Context, small_body
+from sherpa.api.admin import peers, views
+from sherpa.api.admin.context import NOTHING, Context, small_body
 from sherpa.api.bodies import Body, Shape
 from sherpa.api.openapi import specification
 from sherpa.control.calls import AddUnit, SetUnitState, TellYak
 from sherpa.model import limits, replies
 from sherpa.model.errors import OutcomeUnknown, SherpaError
 from sherpa.model.tables import UnitState
-from sherpa.router.router import persistently
+from sherpa.router.retries import persistently
 from sherpa.runtime.answers import now
 from sherpa.storage.calls import Report
 
@@ -24,7 +24,7 @@ class _YakBody(Body):
     settings: dict[str, float] = msgspec.field(default_factory=dict)
 
 
-_YAK_REPORT, _NOTHING = Shape(_YakBody), Shape(Body)
+_YAK_REPORT = Shape(_YakBody)
 
 
 async def status(context: Context, _: Request) -> replies.Status:
@@ -33,7 +33,8 @@ async def status(context: Context, _: Request) -> replies.Status:
         await context.directory.refresh()
         controller_up = True
     units = views.units(context.directory.map, await context.reports(Report()))
-    return replies.Status(context.region, replies.Health(controller_up), units)
+    here, health = context.directory.region, replies.Health(controller_up)
+    return replies.Status(here.name, health, units, await peers.statuses(context), here.state)
 
 
 async def heat(context: Context, _: Request) -> replies.ClusterHeat:
@@ -42,7 +43,7 @@ async def heat(context: Context, _: Request) -> replies.ClusterHeat:
 
 
 async def add_unit(context: Context, request: Request) -> replies.UnitStatus:
-    small_body(_NOTHING, await request.body())
+    small_body(NOTHING, await request.body())
     name = await context.control(AddUnit())
     deadline = now() + limits.ADMIN_SECONDS
     while not (unit := await _status_of(context, name)) or not unit.up:
@@ -55,7 +56,7 @@ async def add_unit(context: Context, request: Request) -> replies.UnitStatus:
 async def set_unit_state(
     state: UnitState, context: Context, request: Request
 ) -> replies.UnitStatus | replies.Removed:
-    small_body(_NOTHING, await request.body())
+    small_body(NOTHING, await request.body())
     name = request.path_params["unit"]
     await context.see_through(f"Draining {name}", lambda first: SetUnitState(name, state, first))
     return await _status_of(context, name) or replies.Removed(name)

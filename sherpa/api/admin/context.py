@@ -2,37 +2,89 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from starlette.requests import Request
 
-from sherpa.api.bodies import B, Shape
+from sherpa.api.bodies import B, Body, Shape
 from sherpa.model import limits
-from sherpa.model.errors import OutcomeUnknown, TooLarge, Unavailable
+from sherpa.model.atlas import Atlas, Region
+from sherpa.model.errors import OutcomeUnknown, SherpaError, TooLarge, Unavailable
 from sherpa.model.tables import Table
-from sherpa.router.router import Router, persistently
+from sherpa.replication.levelling import offer
+from sherpa.router.abroad import ListProblems
+from sherpa.router.directory import Directory
+from sherpa.router.retries import persistently
 from sherpa.rpc.calls import Call, R, ask
 from sherpa.runtime.answers import now
 from sherpa.storage.calls import Report, UnitReport
 
+NOTHING = Shape(Body)
+
 _RETRY_SECONDS = 0.1
+_SPREAD_SECONDS = 3.0
 
 
 class Context:
-    def __init__(self, router: Router, region: str) -> None:
-        self.router = router
-        self.directory = router.directory
-        self.region = region
+    def __init__(self, directory: Directory) -> None:
+        self.directory = directory
         self.stopping = False
 
     async def table(self, request: Request) -> Table:
         name = request.path_params["table"]
-        return (await persistently(partial(self.router.current_route, name))).table
+        return (await persistently(partial(self.directory.current_route, name))).table
 
     async def control(self, call: Call[R]) -> R:
         answer = await persistently(partial(ask, self.directory.controller, call))
         await self.directory.refresh_if_possible()
         return answer
+
+    async def amend(self, call: Call[Atlas], region: Region | None = None) -> Atlas:
+        """Has the keeper change the atlas. Regions that cannot be told now will ask for it."""
+        directory = self.directory
+
+        async def attempt() -> Atlas:
+            await directory.refresh()
+            return await ask(directory.controller_of(region or directory.atlas.keeper), call)
+
+        atlas = await persistently(attempt)
+        await self.spread(atlas)
+        return atlas
+
+    async def spread(self, atlas: Atlas) -> None:
+        async def tell(region: Region) -> None:
+            with suppress(SherpaError, TimeoutError):
+                await asyncio.wait_for(offer(self.directory, atlas, region), _SPREAD_SECONDS)
+
+        if len(atlas.regions) > 1:
+            await asyncio.gather(*map(tell, atlas.active()))
+        await self.directory.refresh_if_possible()
+
+    async def until(self, what: str, is_done: Callable[[], bool]) -> None:
+        """Watches the map. Says what is in the way, if that lasts."""
+        began = unhindered_at = now()
+        while not is_done():
+            await asyncio.sleep(_RETRY_SECONDS)
+            await self.directory.refresh_if_possible()
+            problems = await self.problems()
+            if not (problem := problems.get(self.directory.region.name)):
+                unhindered_at = now()
+            stuck = now() > unhindered_at + limits.ADMIN_SECONDS
+            if stuck or self.stopping or now() > began + limits.OPERATION_SECONDS:
+                raise OutcomeUnknown(
+                    f"{what} has not finished, and goes on. {problem or ''}".strip()
+                )
+
+    async def problems(self) -> dict[str, str]:
+        """What this region's replicators are stuck on, by the region that it concerns."""
+        found: dict[str, str] = {}
+        for gateway in self.directory.gateways(self.directory.region.name):
+            try:
+                found |= await ask(gateway, ListProblems())
+            except SherpaError as error:
+                return dict.fromkeys(self.directory.atlas.current(), str(error))
+        return found
 
     async def see_through(self, what: str, step: Callable[[bool], Call[bool]]) -> None:
         """Asks until it is done. `step` is told whether the controller has yet to take the job."""

@@ -7,16 +7,16 @@ from sherpa.api.admin.context import Context, small_body
 from sherpa.api.bodies import Body, Shape
 from sherpa.control.calls import CreateTable, DropTable
 from sherpa.model import heat, replies
-from sherpa.model.errors import BadRequest, not_built
-from sherpa.model.tables import Consistency, Definition, Kind, first_intervals
-from sherpa.router.router import persistently
+from sherpa.model.errors import not_built
+from sherpa.model.tables import Consistency, Definition, Kind, first_intervals, table_not_found
+from sherpa.router.retries import persistently
 from sherpa.storage.calls import Report
 
 
 class _TableBody(Body):
     kind: Kind = "hash"
     consistency: Consistency = "timeline"
-    regions: list[str] | None = None
+    regions: tuple[str, ...] | None = None
     home: str | None = None
     shards: int | None = None
     split_at: tuple[str, ...] | None = None
@@ -26,35 +26,46 @@ class _TableBody(Body):
 _TABLE = Shape(_TableBody)
 
 
-def definition_in(body: bytes, region: str) -> Definition:
+def definition_in(body: bytes) -> Definition:
     asked = small_body(_TABLE, body)
     if asked.default_ttl is not None:
         raise not_built("default_ttl", "record expiry")
-    if asked.regions not in (None, [region]) or asked.home not in (None, region):
-        raise BadRequest(f"regions and home can name only {region!r}, this cluster's one region.")
-    definition = Definition(asked.kind, asked.consistency, asked.shards, asked.split_at)
+    definition = Definition(
+        asked.kind, asked.consistency, asked.shards, asked.split_at, asked.regions, asked.home
+    )
     first_intervals(definition, units=1)  # refuses a faulty one, even if the table exists
     return definition
 
 
 async def listing(context: Context, _: Request) -> replies.TableList:
     await persistently(context.directory.refresh)
-    tables = sorted(context.directory.map.tables, key=lambda table: table.name)
-    return replies.TableList([views.table(table, context.region) for table in tables])
+    placements = sorted(context.directory.atlas.tables.values(), key=lambda each: each.name)
+    return replies.TableList([views.table(each, context.directory) for each in placements])
 
 
 async def show(context: Context, request: Request) -> replies.TableInfo:
-    return views.table(await context.table(request), context.region)
+    await persistently(context.directory.refresh)
+    name = request.path_params["table"]
+    if (placement := context.directory.atlas.table_named(name)) is None:
+        raise table_not_found(name)
+    return views.table(placement, context.directory)
 
 
 async def create(context: Context, request: Request) -> replies.TableInfo:
-    definition = definition_in(await request.body(), context.region)
-    table = await context.control(CreateTable(request.path_params["table"], definition))
-    return views.table(table, context.region)
+    name, directory = request.path_params["table"], context.directory
+    call = CreateTable(name, definition_in(await request.body()), directory.region.name)
+    await directory.refresh_if_possible()
+    if directory.atlas.table_named(name):  # so that programs can start while the keeper is away
+        atlas = await context.control(call)
+    else:
+        atlas = await context.amend(call)
+    placement = atlas.table_named(name)
+    assert placement is not None
+    return views.table(placement, directory, atlas)
 
 
 async def drop(context: Context, request: Request) -> replies.Dropped:
-    await context.control(DropTable(request.path_params["table"]))
+    await context.amend(DropTable(request.path_params["table"]))
     return replies.Dropped(request.path_params["table"])
 
 

@@ -5,16 +5,33 @@ from msgspec.structs import replace
 from sherpa.control.calls import ShardMap
 from sherpa.control.operations import shards_changed_by
 from sherpa.model import keys, replies
+from sherpa.model.atlas import Atlas, Placement
 from sherpa.model.plans import Move
 from sherpa.model.tables import Shard, Table
+from sherpa.router.directory import Directory
 from sherpa.storage.calls import ShardReport, UnitReport
 
 Reports = dict[str, UnitReport]
 
 
-def table(table: Table, region: str) -> replies.TableInfo:
-    kind, consistency = table.definition.kind, table.definition.consistency
-    return replies.TableInfo(table.name, kind, consistency, [region], region, len(table.shards))
+def table(
+    placement: Placement, directory: Directory, atlas: Atlas | None = None
+) -> replies.TableInfo:
+    atlas, route = atlas or directory.atlas, directory.routes.get(placement.name)
+    return replies.TableInfo(
+        name=placement.name,
+        kind=placement.definition.kind,
+        consistency=placement.definition.consistency,
+        regions=[region.name for region in atlas.holders_of(placement)],
+        home=atlas.regions[placement.home].name,
+        shards=len(route.table.shards) if route else 0,
+    )
+
+
+def regions(atlas: Atlas) -> replies.RegionList:
+    keeper = atlas.active()[:1]
+    listed = (replies.RegionInfo(r.name, r.state, r in keeper) for r in atlas.current().values())
+    return replies.RegionList(list(listed))
 
 
 def report_on(shard: Shard, reports: Reports) -> ShardReport | None:
@@ -75,6 +92,7 @@ def units(shard_map: ShardMap, reports: Reports) -> list[replies.UnitStatus]:
             *(unit, url, state, True, report.pid),
             *(round(report.heat, 1), round(report.errors, 1), round(report.latency_ms, 2)),
             *(report.free_bytes, report.disk_bytes, report.disk_full),
+            clock_warning=report.clock_warning,
         )
 
     return [view(unit) for unit in shard_map.roster]

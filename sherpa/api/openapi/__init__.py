@@ -63,7 +63,13 @@ def _paths() -> dict[str, Schema]:
         },
         "/V1/multiset/{table}": {
             "post": call(
-                "multiset", "Write records", "Results", _WRITING, body="WritesBody", idempotent=True
+                "multiset",
+                "Write records",
+                "Results",
+                _WRITING,
+                query="multiset",
+                body="WritesBody",
+                idempotent=True,
             )
         },
         "/V1/ordered_scan/{table}": {
@@ -102,6 +108,24 @@ def _paths() -> dict[str, Schema]:
         },
         "/V1/units/{unit}/undrain": {
             "post": call("undrainUnit", "Let a unit take shards again", "UnitStatus", _WRITING)
+        },
+        "/V1/tables/{table}/verify": {
+            "post": call("verify", "Compare the regions' copies", "Verification", _ON_TABLE)
+        },
+        "/V1/tables/{table}/repair": {
+            "post": call("repair", "Mend this copy", "Repaired", _WRITING, body="RepairBody")
+        },
+        "/V1/regions": {"get": call("listRegions", "List the regions", "RegionList")},
+        "/V1/regions/{region}": {"put": call("addRegion", "Add a region", "RegionList", _WRITING)},
+        "/V1/evict": {
+            "post": call("evict", "Give up on regions", "Eviction", _WRITING, body="EvictBody")
+        },
+        "/V1/rejoin": {"post": call("rejoin", "Bring this region back", "Losses", _WRITING)},
+        **{
+            f"/V1/peers/{{region}}/{how}": {
+                "post": call(f"{how}Peer", f"{how.title()} a link", "PeerStatus", _WRITING)
+            }
+            for how in ("pause", "resume")
         },
         "/V1/heat": {"get": call("heat", "Show how busy each unit and shard is", "ClusterHeat")},
         "/V1/yak": {"get": call("yak", "Show the balancer's decisions", "YakStatus")},

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from sherpa.api.openapi.schemas import FLAG, TEXT, Schema, array, members, nullable, whole_number
-from sherpa.model import limits
+from sherpa.model import atlas, limits
 from sherpa.model.filters import OPERATORS
 from sherpa.model.stamps import STAMP_BYTES
 from sherpa.model.tables import NAME_PATTERN, Consistency, Kind
@@ -28,6 +28,7 @@ PATH_PARTS = [
     _parameter("key", _KEY, f"Any text, up to {limits.KEY_BYTES:,} bytes of UTF-8.", "path"),
     _parameter("id", {"type": "integer", "minimum": 0}, "A shard's id.", "path"),
     _parameter("unit", TEXT | {"minLength": 1}, "A unit's id.", "path"),
+    _parameter("region", TEXT | {"pattern": f"^{atlas.NAME_PATTERN}$"}, "A region's name.", "path"),
 ]
 HEADER_KEY = _parameter(
     "Idempotency-Key",
@@ -46,6 +47,7 @@ _QUERY: list[tuple[str, Schema, str]] = [
     ("if-version", TEXT, "Write only if the record is at this version."),
     ("if-absent", FLAG, "Write only if there is no record."),
     ("if-exists", FLAG, "Write only if there is a record."),
+    ("ack", TEXT | {"enum": ["local", "remote"]}, "remote waits until a second region has it."),
     ("start-key", _BOUND, "The lowest key, included, in either order."),
     ("end-key", _BOUND, "The highest key, included, in either order."),
     ("prefix", _BOUND, "Only keys that begin so."),
@@ -81,6 +83,8 @@ BODIES = {
     "WritesBody": members({"writes": array(_WRITE, maxItems=limits.BATCH_RECORDS)}, "writes"),
     "SplitBody": members({"at": nullable(_KEY), "pinned": FLAG | {"default": True}}),
     "MoveBody": members({"to": TEXT}, "to"),
+    "EvictBody": members({"regions": array(TEXT), "confirm": FLAG}, "regions"),
+    "RepairBody": members({"from": TEXT}, "from"),
     "TableBody": members(
         {
             "kind": TEXT | {"enum": get_args(Kind), "default": "hash"},

@@ -15,13 +15,14 @@ from sherpa.api.openapi.schemas import (
     reference,
 )
 from sherpa.model import replies
-from sherpa.model.errors import BY_CODE, ErrorBody, NotOwner, SherpaError
+from sherpa.model.errors import BY_CODE, ErrorBody, NotOwner, NotYet, SherpaError
 
 _TYPES = [
     *(replies.Record, replies.Saved, replies.Deleted, replies.TableList, replies.Dropped),
     *(replies.ShardList, replies.RouteList, replies.Status, ErrorBody),
     *(replies.Removed, replies.ClusterHeat, replies.TableHistory),
     *(replies.YakStatus, replies.YakReport),
+    *(replies.RegionList, replies.Eviction, replies.Losses, replies.Verification, replies.Repaired),
 ]
 _RESULT = {"anyOf": [reference(name) for name in ("Saved", "Deleted", "ErrorBody")]}
 
@@ -38,7 +39,7 @@ REPLIES = msgspec.json.schema_components(_TYPES, ref_template=REFERENCE)[1] | {
 def _errors() -> dict[str, Schema]:
     by_status = defaultdict(list)
     for kind in ({SherpaError.code: SherpaError} | BY_CODE).values():
-        if kind is not NotOwner:
+        if kind not in (NotOwner, NotYet):
             by_status[kind.status].append(f"`{kind.code}`: {kind.__doc__}")
     return {
         str(status): {"description": " ".join(meanings), **content(reference("ErrorBody"))}

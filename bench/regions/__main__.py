@@ -1,0 +1,62 @@
+"""Two regions 80 ms apart: what a write waits for, how far the copy lags, and a backlog's cost."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from bench import machine, options
+from bench.dataset import Dataset
+from bench.processes import family
+from bench.regions import backlog, lag
+from bench.report import markdown_table
+from bench.systems.sherpa import Sherpa, SherpaServer
+
+ROUND_TRIP_MS = 80
+_RATES = (2000, 4000, 6000, 8000, 12_000, 16_000, 24_000)
+
+
+@contextmanager
+def loaded(consistency: str, dataset: Dataset, scratch: Path) -> Iterator[tuple[SherpaServer, str]]:
+    """The first region, and the second's URL. Every process may use every core."""
+    shape = "--regions=east,west", "--units=1", "--no-yak", f"--round-trip={ROUND_TRIP_MS}"
+    sherpa = Sherpa(options=shape, consistency=consistency)
+    sherpa.prepare_generator()
+    with machine.data_folder(scratch) as folder, sherpa.start(folder) as east:
+        for process in family(east.child.process.pid):
+            for thread in process.threads():
+                os.sched_setaffinity(thread.id, os.sched_getaffinity(0))
+        east.load(dataset)
+        backlog.until_shipped(east)
+        yield east, json.loads(east.cluster_file.read_text())["regions"]["west"]["url"]
+
+
+@options.command
+@options.records(200_000)
+@options.count("--seconds", 20, "At each rate.")
+@options.count("--writes", 500_000, "In the backlog.")
+@options.seed
+@options.scratch
+def main(records: int, seconds: int, writes: int, seed: int, scratch: Path) -> None:
+    """Raise the rate of writes until the lag passes a round trip; then drain a backlog."""
+    machine.claim(scratch)
+    lags, backlogs = [], []
+    for consistency in "timeline", "eventual":
+        with loaded(consistency, Dataset(records, seed), scratch) as (east, west_url):
+            for rate in _RATES:
+                found = lag.measure(east.url, west_url, records, rate, seconds)
+                lags.append([consistency, f"{rate:,}", *found.cells()])
+                backlog.until_shipped(east)
+                if found.lag_p99_ms >= ROUND_TRIP_MS or found.achieved < 0.95 * rate:
+                    break
+            backlogs.append([consistency, *backlog.measure(east, records, writes, seed)])
+    click.echo(markdown_table(["table", "offered a second", *lag.HEADER], lags), nl=False)
+    click.echo(f"\n\n{markdown_table(['table', *backlog.HEADER], backlogs)}")
+    click.echo(f"\n- Machine: {machine.describe(scratch)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Shipping writes between regions, and comparing, adding and evicting them."""

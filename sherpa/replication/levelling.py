@@ -1,0 +1,57 @@
+"""Waiting until regions have each other's writes, and the horizon that follows from it."""
+
+import asyncio
+from collections.abc import Sequence
+
+from sherpa.control.region_calls import Adopt, Cut, FindLaggards, Settle, TakeCut
+from sherpa.model.atlas import Atlas, Region
+from sherpa.model.errors import NotYet
+from sherpa.model.stamps import stamp_at
+from sherpa.router.directory import Directory
+from sherpa.rpc.calls import ask
+from sherpa.runtime.groups import task_group
+
+_FIRST_PAUSE_SECONDS = 0.02
+_LONGEST_PAUSE_SECONDS = 0.5
+
+
+async def spread(directory: Directory, atlas: Atlas, regions: Sequence[Region]) -> None:
+    await asyncio.gather(*(offer(directory, atlas, region) for region in regions))
+
+
+async def offer(directory: Directory, atlas: Atlas, region: Region) -> None:
+    await ask(directory.controller_of(region), Adopt(atlas, directory.region.id))
+
+
+async def level(directory: Directory, regions: Sequence[Region]) -> list[Cut]:
+    """Returns once all that these regions had when it began is acknowledged by all their peers."""
+
+    async def flush(region: Region) -> Cut:
+        cut = await ask(directory.controller_of(region), TakeCut())
+        await until_delivered(directory, region, cut)
+        return cut
+
+    async with task_group() as tasks:
+        flushes = [tasks.create_task(flush(region)) for region in regions]
+    return [each.result() for each in flushes]
+
+
+async def until_delivered(directory: Directory, region: Region, cut: Cut) -> None:
+    pause = _FIRST_PAUSE_SECONDS
+    while await ask(directory.controller_of(region), FindLaggards(cut)):
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+
+
+async def raise_horizon(directory: Directory) -> None:
+    """Our own cut comes first: then whatever had arrived before it is within its origin's cut."""
+    atlas, here = directory.atlas, directory.region
+    ours = await ask(directory.controller, TakeCut())
+    cuts = [ours, *await level(directory, atlas.peers_of(here))]
+    await until_delivered(directory, here, ours)
+    if any(cut.atlas_version != atlas.version for cut in cuts):
+        raise NotYet("The regions have different atlases.")
+    unready = {table for cut in cuts for table in cut.unready_tables}
+    horizon = stamp_at(min(cut.earliest_ns for cut in cuts))
+    horizons = {table: horizon for table in atlas.shared_by(here) if table not in unready}
+    await ask(directory.controller, Settle(here.id, horizons, ours.ends))

@@ -1,0 +1,43 @@
+"""Removing tombstones and other annexes once the horizon has passed them, and never by age."""
+
+import asyncio
+from contextlib import suppress
+from typing import NoReturn
+
+from sherpa.model import keys
+from sherpa.model.errors import DiskFull, Overloaded
+from sherpa.model.stamps import STAMP_BYTES, Stamp
+from sherpa.storage.entries import AnnexSet
+from sherpa.storage.state import State
+from sherpa.storage.writer import Writer
+
+_CHUNK_ROWS = 256
+
+
+async def keep_collecting(state: State, writer: Writer, every_seconds: float) -> NoReturn:
+    swept: dict[int, Stamp] = {}
+    while True:
+        await asyncio.sleep(every_seconds)
+        horizons = dict(state.standing.horizons)
+        with suppress(DiskFull, Overloaded):
+            for table_id, horizon in horizons.items():
+                if swept.get(table_id) != horizon:
+                    await _sweep(state, writer, table_id)
+            swept = horizons
+
+
+async def _sweep(state: State, writer: Writer, table_id: int) -> None:
+    low: bytes | None
+    low, high = keys.annexes_of(keys.table_range(table_id))
+    while low is not None:
+        found, low = state.rows.first_rows(low, high, False, _CHUNK_ROWS)
+        horizon, passed = state.standing.horizon(table_id), []
+        for row in [row for row, value in found if value]:
+            key, annex = row.removeprefix(keys.ANNEX), writer.committer.latest(row)
+            shard = state.ownership.holding(key)
+            if annex and annex[:STAMP_BYTES] < horizon and shard and not shard.closed:
+                passed.append(AnnexSet(key, b""))
+        if passed:
+            await writer.commit(*passed)
+            await writer.room()
+        await asyncio.sleep(0)

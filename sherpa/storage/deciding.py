@@ -1,0 +1,61 @@
+"""Deciding a write: by its receipt, or else by the rules of its table."""
+
+from collections.abc import Callable
+
+from sherpa.model.mutations import NO_FIELDS
+from sherpa.model.records import sequence_label
+from sherpa.model.stamps import Clock
+from sherpa.model.values import to_json
+from sherpa.storage.calls import REFERRAL, Write
+from sherpa.storage.entries import Change, Receipt
+from sherpa.storage.eventual import Eventual
+from sherpa.storage.ownership import OwnedTable
+from sherpa.storage.receipts import Claim
+from sherpa.storage.standing import Standing
+from sherpa.storage.timeline import Timeline
+from sherpa.storage.writes import Decision, Outcome, evaluate, needs_timeline
+
+
+class Decider:
+    def __init__(self, standing: Standing, clock: Clock, read: Callable[[bytes], bytes]) -> None:
+        self._standing = standing
+        self._clock = clock
+        self._read = read
+        self._timeline = Timeline(standing, clock, read)
+        self._eventual = Eventual(standing, clock, read)
+        self.bytes_read = 0
+
+    def rules_of(self, table: OwnedTable) -> Timeline | Eventual:
+        """For a table that regions share."""
+        return self._timeline if table.timeline else self._eventual
+
+    def decide(
+        self, table: OwnedTable, write: Write, asker: int
+    ) -> tuple[Change | Receipt | None, Outcome]:
+        key = table.prefix + write.place
+        if write.idempotency_key is None:
+            return self._attempt(table, key, write, asker)
+        claim = Claim(key, write.idempotency_key, write, self._clock)
+        if (earlier := claim.earlier_answer(self._read)) is not None:
+            return None, earlier
+        change, outcome = self._attempt(table, key, write, asker)
+        if change is not None:
+            change.receipt = claim.receipt(outcome)
+            return change, outcome
+        if isinstance(outcome, bytes) and outcome[0] == REFERRAL:
+            return None, outcome
+        # A refusal is remembered too, or a delayed copy of it could succeed later.
+        return claim.receipt(outcome), outcome
+
+    def _attempt(self, table: OwnedTable, key: bytes, write: Write, asker: int) -> Decision:
+        if not table.timeline and (write.condition or write.mutation.increment != NO_FIELDS):
+            return None, needs_timeline("Conditions and increments")
+        before = self._read(key)
+        self.bytes_read += len(before)
+        key_json = to_json(write.place[table.key_at :].decode())
+        standing, here = self._standing, self._clock.region
+        if table.id in standing.shared:
+            return self.rules_of(table).write(write, key, key_json, before, asker or here)
+        version = self._clock.tick()
+        label = standing.labels[here] if table.timeline else sequence_label(version)
+        return evaluate(write, key, key_json, before, version, label, here)
