@@ -8,11 +8,11 @@ from sherpa.model.atlas import Atlas, Region
 from sherpa.model.errors import NotYet
 from sherpa.model.stamps import stamp_at
 from sherpa.router.directory import Directory
+from sherpa.router.retries import persistently
 from sherpa.rpc.calls import ask
 from sherpa.runtime.groups import task_group
 
-_FIRST_PAUSE_SECONDS = 0.02
-_LONGEST_PAUSE_SECONDS = 0.5
+_DELIVERY_SECONDS = 30.0
 
 
 async def spread(directory: Directory, atlas: Atlas, regions: Sequence[Region]) -> None:
@@ -27,7 +27,7 @@ async def level(directory: Directory, regions: Sequence[Region]) -> list[Cut]:
     """Returns once all that these regions had when it began is acknowledged by all their peers."""
 
     async def flush(region: Region) -> Cut:
-        cut = await ask(directory.controller_of(region), TakeCut())
+        cut = await persistently(lambda: ask(directory.controller_of(region), TakeCut()))
         await until_delivered(directory, region, cut)
         return cut
 
@@ -37,10 +37,11 @@ async def level(directory: Directory, regions: Sequence[Region]) -> list[Cut]:
 
 
 async def until_delivered(directory: Directory, region: Region, cut: Cut) -> None:
-    pause = _FIRST_PAUSE_SECONDS
-    while await ask(directory.controller_of(region), FindLaggards(cut)):
-        await asyncio.sleep(pause)
-        pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+    async def check() -> None:
+        if laggards := await ask(directory.controller_of(region), FindLaggards(cut)):
+            raise NotYet(f"Writes from {region.name} have yet to reach {', '.join(laggards)}.")
+
+    await persistently(check, _DELIVERY_SECONDS)
 
 
 async def raise_horizon(directory: Directory) -> None:

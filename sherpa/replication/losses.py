@@ -19,7 +19,7 @@ from sherpa.replication import ledgers
 from sherpa.router.directory import Directory, Route
 from sherpa.rpc.calls import ask
 from sherpa.runtime.disk import Folder, drafting
-from sherpa.storage.entries import AS_IN_RECORD, Change
+from sherpa.storage.entries import Change
 from sherpa.storage.region_calls import Extract, ReadRows
 
 
@@ -110,12 +110,12 @@ class _Search:
 
 
 def _line_of_write(placement: Placement, change: Change) -> _Line:
-    mutation, after = change.mutation, records.fields_of(change.record)
+    mutation, after = change.whole_mutation(), records.fields_of(change.record)
     members = {
         "delete": mutation.delete,
         "replace": mutation.replace,
         "remove": mutation.remove,
-        "fields": _unless_empty(after if mutation.fields == AS_IN_RECORD else mutation.fields),
+        "fields": _unless_empty(mutation.fields),
         "increment": _unless_empty(mutation.increment),
     }
     write: dict[str, object] = {name: value for name, value in members.items() if value}

@@ -64,7 +64,7 @@ class Directory:
         self.controller = controller
         self._links = Links(connect)
         self._fetching = asyncio.Lock()
-        self._next_fetch: asyncio.Task[None] | None = None
+        self._next_fetch: asyncio.Task[SherpaError | None] | None = None
         self._turns = count()
         self._adopt(shard_map)
 
@@ -102,7 +102,8 @@ class Directory:
         """Afterwards the map holds every change made before the call. Callers share a fetch."""
         if self._next_fetch is None:
             self._next_fetch = asyncio.create_task(self._fetch())
-        await asyncio.shield(self._next_fetch)
+        if error := await asyncio.shield(self._next_fetch):
+            raise error
 
     async def refresh_if_possible(self) -> None:
         with suppress(SherpaError):
@@ -114,11 +115,16 @@ class Directory:
             await asyncio.sleep(_FOLLOW_SECONDS)
             await self.refresh_if_possible()
 
-    async def _fetch(self) -> None:
+    async def _fetch(self) -> SherpaError | None:
+        """Returns its error, since those who wanted the map may all have left."""
         async with self._fetching:
             self._next_fetch = None  # from here on, the answer may be too old for a new caller
-            if newer := await ask(self.controller, GetMap(self.map.version)):
-                self._adopt(newer)
+            try:
+                if newer := await ask(self.controller, GetMap(self.map.version)):
+                    self._adopt(newer)
+            except SherpaError as error:
+                return error
+            return None
 
     def _adopt(self, shard_map: ShardMap) -> None:
         self.map = shard_map

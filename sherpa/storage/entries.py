@@ -1,13 +1,14 @@
 """What a unit's log holds. These are stored formats: add fields only at the end, with defaults."""
 
 import msgspec
+from msgspec.structs import replace
 
 from sherpa.log.format import Position
 from sherpa.model.atlas import Atlas
 from sherpa.model.merging import Loser
 from sherpa.model.mutations import Mutation
 from sherpa.model.plans import Merge, Move, Split
-from sherpa.model.records import Stored
+from sherpa.model.records import Stored, fields_of
 from sherpa.model.stamps import Stamp
 from sherpa.storage.transfers import Progress
 
@@ -44,6 +45,11 @@ class Change(_Entry, tag=2):
     annex: bytes | None = None  # after it, if that changed
     losers: tuple[Loser, ...] = ()
     repair: bool = False
+
+    def whole_mutation(self) -> Mutation:
+        if self.mutation.fields == AS_IN_RECORD:
+            return replace(self.mutation, fields=fields_of(self.record))
+        return self.mutation
 
 
 class ShardsCreated(_Entry, tag=3):

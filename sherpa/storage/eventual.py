@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from sherpa.model import limits, merging, records
 from sherpa.model.errors import SherpaError
 from sherpa.model.keys import ANNEX
 from sherpa.model.merging import Merged
-from sherpa.model.mutations import Mutation, record_too_large
-from sherpa.model.records import Stored, fields_of
+from sherpa.model.mutations import record_too_large
+from sherpa.model.records import Stored
 from sherpa.model.stamps import TIME_DIGITS, Clock, Stamp, above, stamp_at
 from sherpa.model.values import distinct_members, split_fields, to_json
 from sherpa.storage import writes
@@ -57,10 +59,7 @@ class Eventual:
         for follows in change.follows:
             if follows.endswith(origin) and follows >= horizon and not state.has(follows):
                 return None, EARLY
-        mutation = change.mutation
-        if mutation.fields == AS_IN_RECORD:
-            fields = fields_of(change.record)
-            mutation = change.mutation = Mutation(fields, mutation.remove, replace=mutation.replace)
+        mutation = change.mutation = change.whole_mutation()
         write = merging.written(mutation, split_fields(mutation.fields), stamp)
         after = merging.merge(state, write)
         change.sequence = self._clock.tick()
@@ -109,7 +108,7 @@ def _complete(
     if not change.annex and not state.seen:  # as in every load: there is none to clear
         change.annex = None
     if fields == change.mutation.fields:
-        change.mutation = writes.as_in_record(change.mutation)
+        change.mutation = replace(change.mutation, fields=AS_IN_RECORD)
     return len(fields)
 
 

@@ -1,8 +1,10 @@
 """From a record as it will be, and a write, to a log entry and an answer. No I/O."""
 
+from msgspec.structs import replace
+
 from sherpa.model import records
 from sherpa.model.errors import NeedsTimeline, SherpaError
-from sherpa.model.mutations import Mutation, apply_set, check_condition
+from sherpa.model.mutations import apply_set, check_condition
 from sherpa.model.records import Stored
 from sherpa.model.stamps import Stamp
 from sherpa.storage.calls import Write
@@ -36,8 +38,8 @@ def evaluate(
         return None, refusal.with_traceback(None)
     if not mutation.delete:
         after = records.record_of(key_json, version, label, fields)
-        if fields == mutation.fields:
-            mutation = as_in_record(mutation)
+        if fields == mutation.fields:  # as in every load: log them once
+            mutation = replace(mutation, fields=AS_IN_RECORD)
         reply = SAVED % (key_json, version)
         if sums:
             reply = b'%b,"fields":%b}' % (reply[:-1], sums)
@@ -48,11 +50,6 @@ def evaluate(
         return None, NOT_DELETED % key_json
     previous = records.version_of(before)
     return Change(key, version, origin, mutation, after, previous, len(before), old_values), reply
-
-
-def as_in_record(mutation: Mutation) -> Mutation:
-    """Logs the fields once, where they are the whole record's, as in every load."""
-    return Mutation(AS_IN_RECORD, mutation.remove, replace=mutation.replace)
 
 
 def needs_timeline(what: str) -> NeedsTimeline:

@@ -9,7 +9,6 @@ from itertools import count
 from sherpa.model import keys, records
 from sherpa.model.mutations import DELETE, Mutation
 from sherpa.model.values import to_json
-from sherpa.storage.entries import AS_IN_RECORD
 from tests.simulation.workload import KEYS, PASSING
 
 EVENTUAL = "e"
@@ -78,7 +77,4 @@ class Watcher:
         self._shown[key] = values
         if not change.repair:
             assert change.stamp not in self.writes[key], f"{key!r}: a write was applied twice"
-            mutation = change.mutation
-            if mutation.fields == AS_IN_RECORD:
-                mutation = Mutation(fields, mutation.remove, replace=mutation.replace)
-            self.writes[key][change.stamp] = mutation
+            self.writes[key][change.stamp] = change.whole_mutation()

@@ -127,19 +127,26 @@ class Scribe:
         self.acknowledged, self.safe = set(), set()
         self._numbers = count()
 
-    async def write(self, site):
+    def start(self, tasks, site):
+        for table, remote in (
+            (TABLE, False),
+            (EVENTUAL, False),
+            (self.random.choice([TABLE, EVENTUAL]), True),
+        ):
+            tasks.create_task(self._write(site, table, remote))
+
+    async def _write(self, site, table, remote):
         random = self.random
         while self.running:
-            table, key = random.choice([TABLE, EVENTUAL]), random.choice(KEYS[:8])
+            key = random.choice(KEYS[:8])
             mutation = Mutation(b'{"%b":%d}' % (site.name.encode(), number := next(self._numbers)))
             if random.random() < 0.2:
                 mutation = Mutation(delete=True)
-            remote = random.random() < 0.2
             with suppress(*PASSING):
                 reply = await site.write(table, key, mutation, token=b"%d" % number, remote=remote)
                 if "version" in reply:
                     (self.safe if remote else self.acknowledged).add((table, key, reply["version"]))
-            await asyncio.sleep(random.uniform(0, 0.1))
+            await asyncio.sleep(random.uniform(0, 0.4))
 
 
 class Applied(set):
@@ -152,6 +159,13 @@ class Applied(set):
                 self.add((table, change.key[keys.TABLE_ID_BYTES :].decode(), change.stamp.decode()))
 
 
+async def crash_now_and_then(world):
+    """Changing the regions needs every process up for a moment."""
+    while True:
+        await asyncio.sleep(world.random.uniform(0, 2))
+        world.random.choice(list(world.network.processes.values())).kill()
+
+
 async def losing_a_region(world, faults=True):
     """One is cut off, evicted and brought back, and then another is added, all under load."""
     random, federation = world.random, await start(world, ordered=True)
@@ -162,10 +176,10 @@ async def losing_a_region(world, faults=True):
 
     async with asyncio.TaskGroup() as tasks:
         for site in sites:
-            tasks.create_task(scribe.write(site))
+            scribe.start(tasks, site)
         async with trouble(world, federation, faults):
             await asyncio.sleep(random.uniform(1, 4))
-        meddlers = [tasks.create_task(scenario.break_things(world))] if faults else []
+        meddlers = [tasks.create_task(crash_now_and_then(world))] if faults else []
         meddlers += [
             tasks.create_task(scenario.reshape(world, s.router, f"{s.name}+")) for s in sites
         ]
@@ -175,10 +189,12 @@ async def losing_a_region(world, faults=True):
         federation.cut(lost.name)
         await asyncio.sleep(1)
         await survivors[0].evict(lost)
+        world.log("evicted")
         federation.heal()
         report = await lost.rejoin()
+        world.log("rejoined")
         sites.append(await federation.add("south"))
-        tasks.create_task(scribe.write(sites[-1]))
+        scribe.start(tasks, sites[-1])
         await asyncio.sleep(1)
         for meddler in meddlers:
             meddler.cancel()

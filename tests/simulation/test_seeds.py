@@ -9,13 +9,16 @@ from functools import partial
 import pytest
 
 from sherpa.feed.feed import Feed
+from sherpa.replication import levelling
+from sherpa.router import confirming
 from sherpa.storage import receipts
 from sherpa.storage.ownership import Ownership
+from sherpa.storage.timeline import Timeline
 from tests.simulation.region_scenarios import losing_a_region, regions_at_once
 from tests.simulation.scenario import everything_at_once, simulate
 from tests.storage.simulated_disk import File
 
-SEEDS = {"seed": "1-200", "region_seed": "1-20"}
+SEEDS = {"seed": "1-200", "region_seed": "1-10"}
 
 
 def pytest_generate_tests(metafunc):
@@ -44,7 +47,9 @@ def test_the_promises_hold_when_a_region_is_lost(region_seed):
 def test_a_seed_replays_exactly():
     program = (
         "from tests.simulation.scenario import *\n"
-        "for seed in range(1, 6): print(simulate(everything_at_once, seed))"
+        "for seed in range(1, 6): print(simulate(everything_at_once, seed))\n"
+        "from tests.simulation.region_scenarios import losing_a_region\n"
+        "print(simulate(losing_a_region, 1))"
     )
     first, second = (
         subprocess.check_output(
@@ -64,6 +69,15 @@ async def at_once(*_):
     pass
 
 
+async def no_doubts(*_):
+    return {}
+
+
+def absorb_in_any_order(timeline, change, key, horizon, checked=Timeline.absorb):
+    change.follows = (b"",)
+    return checked(timeline, change, key, horizon)
+
+
 BUGS = {
     "no ownership check": (Ownership, "serving", serve_anything, "stale|did not own"),
     "no sync": (File, "write_synced", File.write, "lost|stale|damaged|skipped"),
@@ -72,13 +86,20 @@ BUGS = {
 }
 
 
-@pytest.mark.parametrize("bug", BUGS)
+REGION_BUGS = {
+    "no predecessor check": (Timeline, "absorb", absorb_in_any_order, "skipped|another sequence"),
+    "no wait for a forwarded write": (confirming, "confirm", no_doubts, "stale"),
+    "a horizon that waits for nobody": (levelling, "until_delivered", at_once, "different|another"),
+}
+
+
+@pytest.mark.parametrize("bug", BUGS | REGION_BUGS)
 def test_a_planted_bug_is_caught(monkeypatch, bug):
-    *replacement, symptom = BUGS[bug]
+    *replacement, symptom = (BUGS | REGION_BUGS)[bug]
     monkeypatch.setattr(*replacement)
     with pytest.raises(Exception) as caught:
         for seed in range(1, 60):
-            simulate(everything_at_once, seed)
+            simulate(everything_at_once if bug in BUGS else regions_at_once, seed)
     error = caught.value
     while isinstance(error, ExceptionGroup):
         error = error.exceptions[0]

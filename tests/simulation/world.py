@@ -72,12 +72,12 @@ class World:
         return self.catalog_of("u")
 
     def catalog_of(self, region):
-        return msgspec.msgpack.decode(self._catalogs[region], type=Catalog)
+        return self._catalogs[region]
 
     async def start(self, units, region="u", atlas=None):
         """Returns an operator's router."""
         catalog = founded("simulated", region, atlas or Atlas.founded([region]))
-        self._catalogs[region] = msgspec.msgpack.encode(catalog)
+        self._catalogs[region] = catalog
         self._keep(f"{region}-controller", self._run_controller)
         operator = await self.router(f"{region}-operator")
         await self.grow(operator, units)
@@ -117,7 +117,7 @@ class World:
         self._keepers.append(asyncio.create_task(self._keep_running(name, run)))
 
     async def _keep_running(self, name, run):
-        while name not in self.catalog_of(region_of(name)).retired:
+        while True:
             process = self.network.processes[name] = Process(name)
             main = process.start(run(process))
             try:
@@ -127,8 +127,11 @@ class World:
                 await asyncio.gather(*process.tasks, return_exceptions=True)
                 if unit := self.units.pop(name, None):
                     unit.close()
-            if not main.cancelled() and not isinstance(main.exception(), PowerCut):
-                return self.fail(main.exception())
+            error = None if main.cancelled() else main.exception()
+            if name in self.catalog_of(region_of(name)).retired:
+                return None  # it may have been removed before it had started
+            if error and not isinstance(error, PowerCut):
+                return self.fail(error)
             self.log("died", name)
             if name in self.disks:
                 chance = self.random.choice([0, 0.5, 1])
@@ -136,14 +139,15 @@ class World:
             await asyncio.sleep(self.random.uniform(0.01, 0.5))
             while region_of(name) in self.down:
                 await asyncio.sleep(0.1)
-        return None
 
     async def _run_controller(self, process):
         region, connect = region_of(process.name), self.network.connector(process)
 
         async def save(catalog):
             await asyncio.sleep(self.network.delay())
-            self._catalogs[region] = msgspec.msgpack.encode(catalog)
+            self._catalogs[region] = msgspec.msgpack.decode(
+                msgspec.msgpack.encode(catalog), type=Catalog
+            )
             await asyncio.sleep(self.network.delay())
 
         wall_ns = partial(self._wall_ns, process.name)
