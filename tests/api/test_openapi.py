@@ -36,13 +36,15 @@ def test_the_server_does_what_its_spec_says(own_cluster, tmp_path):
             things.set(key, {"n": 1})
     (tmp_path / "schemathesis.toml").write_text(SETTINGS)
     schemathesis = Path(sys.executable).with_name("schemathesis")
-    unit_changes = "--exclude-operation-id=addUnit", "--exclude-operation-id=removeUnit"
-    unit_changes += ("--exclude-operation-id=drainUnit",)  # each call would start or stop a process
+    # Each of these would start or stop processes.
+    left_out = [
+        f"--exclude-operation-id={n}" for n in ("addUnit", "removeUnit", "drainUnit", "addRegion")
+    ]
     done = subprocess.run(
-        [schemathesis, "run", f"{own_cluster.url}/openapi.json", "--no-color", *unit_changes],
+        [schemathesis, "run", f"{own_cluster.url}/openapi.json", "--no-color", *left_out],
         cwd=tmp_path,
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 26" in done.stdout
+    assert "Tested: 33" in done.stdout
