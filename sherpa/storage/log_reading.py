@@ -62,7 +62,7 @@ async def lag_seconds(state: State, log: Log, name: str) -> float | None:
 
 def _concerns(entry: Entry, rows: KeyRange) -> bool:
     """Copied rows are never shown: they are no news."""
-    if isinstance(entry, Change | AnnexSet):
+    if type(entry) is Change or type(entry) is AnnexSet:
         return rows[0] <= entry.key < rows[1]
     if isinstance(entry, Receipt):
         return rows[0] <= receipts.storage_key_of(entry) < rows[1]

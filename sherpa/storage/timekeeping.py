@@ -35,18 +35,21 @@ class Timekeeper:
 
     async def run(self, controller_time_ns: Callable[[], Awaitable[int]]) -> NoReturn:
         """Ignores a jump of the wall clock until the controller's clock agrees with it."""
+        clock = self._state.clock
         while True:
             await asyncio.sleep(1)
             if self._ahead_ns() > _SKEW_NS / 2:
                 with suppress(SherpaError):
-                    theirs_ns = await controller_time_ns()
-                    if abs(theirs_ns - self._state.clock.wall_ns()) < _SKEW_NS:
-                        self.trust(self._state.clock.wall_ns())
+                    if abs(await controller_time_ns() - clock.wall_ns()) < _SKEW_NS:
+                        self.trust(clock.wall_ns())
             ahead_ns = self._ahead_ns()
-            steady_ns = self._state.clock.wall_ns() - ahead_ns
+            steady_ns = clock.wall_ns() - ahead_ns
             if ahead_ns > _SKEW_NS:
                 self._warn(f"Its clock is {ahead_ns / 1e9:,.0f} s ahead of the controller's.")
             self.trust(steady_ns + ahead_ns if 0 < ahead_ns <= _SKEW_NS / 2 else steady_ns)
+            if clock.last_ns > clock.wall_ns() + _SKEW_NS:
+                # It cannot go back. At half speed the wall clock gains on it, and receipts expire.
+                clock.observe_ns(clock.last_ns + 10**9 // 2)
 
     def witness(self, change: Change) -> None:
         if ahead_seconds := self._state.clock.witness(change.stamp):

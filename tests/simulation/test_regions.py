@@ -139,6 +139,17 @@ async def test_a_unit_ignores_a_jump_that_its_controller_does_not_share(regions,
 
 
 @story
+async def test_a_clock_that_was_set_back_keeps_moving(regions):
+    regions.world.skews["east"] = IN_2099
+    await asyncio.sleep(3)
+    before = await regions.east.set("e", "k", {})
+    regions.world.skews["east"] = 0
+    await asyncio.sleep(20)
+    after = await regions.east.set("e", "k", {})
+    assert 9e9 < int(after["version"][:16], 16) - int(before["version"][:16], 16) < 20e9
+
+
+@story
 async def test_mastership_follows_the_writer_and_a_delete_sends_it_home(regions):
     async def master_after(site):
         await site.set("t", "k", {})
