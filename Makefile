@@ -8,7 +8,7 @@ run: .venv/has-sherpa
 	$(BIN)/sherpa up $(ARGS)
 
 test: .venv/has-tools
-	$(BIN)/pytest -m 'not needs_tools' $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m 'not needs_tools' $(ARGS)
 
 # Also needs Go, to build the linearizability checker.
 test-all: test
@@ -25,7 +25,7 @@ bench: .venv/has-tools
 
 # Many more simulated runs than the tests make. ARGS='--seeds 1234' replays one.
 soak: .venv/has-tools
-	$(BIN)/pytest tests/simulation -k promises --seeds 1-20000 $(ARGS)
+	$(BIN)/pytest --numprocesses=auto tests/simulation -k promises --seeds 1-20000 $(ARGS)
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

@@ -43,6 +43,7 @@ class Load:
         disk = column(units, "disk_bytes")
         self.reserve = np.minimum(settings.low_space_share * disk, settings.low_space_mib * MIB)
         self.full: Flags = (self.free < self.reserve) | column(units, "disk_full", bool)
+        self.beyond_help: Flags = np.zeros(len(units), bool)  # by any rule so far in this round
         for at in np.flatnonzero(self.busy):
             self.engaged[[self.owner[at], index[shards[at].unit]]] = True
 
@@ -81,6 +82,7 @@ class Load:
         load = copy(self)
         if isinstance(action, Refusal):
             load.passed_over = self.passed_over | (np.arange(len(self.units)) == action.unit)
+            load.beyond_help = self.beyond_help | load.passed_over
             return load
         load.engaged, load.busy = self.engaged.copy(), self.busy.copy()
         load.owner = self.owner.copy()

@@ -1,18 +1,20 @@
 """Look, act, and report the reason."""
 
 import asyncio
+import logging
 from collections import deque
-from contextlib import suppress
 from time import monotonic
 from typing import NoReturn
 
 from msgspec.structs import asdict
 
-from sherpa import AsyncClient, Decision, SherpaError, YakReport
+from sherpa import AsyncClient, Decision, OutcomeUnknown, SherpaError, Unavailable, YakReport
 from yak_balancer.planner import Planner, Step
 from yak_balancer.settings import Settings
 
 _REPEAT_REFUSAL_SECONDS = 60.0
+
+logger = logging.getLogger(__name__)
 
 
 class Balancer:
@@ -26,8 +28,12 @@ class Balancer:
 
     async def run(self) -> NoReturn:
         while True:
-            with suppress(SherpaError):  # the controller is restarting
+            try:
                 await self._round()
+            except (Unavailable, OutcomeUnknown):
+                pass  # the controller is restarting
+            except SherpaError as error:
+                logger.error("YAK skipped a round: %s", error)
             await asyncio.sleep(self._settings.round_seconds)
 
     async def _round(self) -> None:

@@ -6,15 +6,16 @@ from typing import Annotated
 import msgspec
 
 MIB = 1024 * 1024
+_LARGEST = 1e9  # TOML has infinity, but the JSON that reports these does not
 
-Positive = Annotated[float, msgspec.Meta(gt=0)]
+Positive = Annotated[float, msgspec.Meta(gt=0, le=_LARGEST)]
 Fraction = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     round_seconds: Positive = 1.0
-    sustain_seconds: Annotated[float, msgspec.Meta(ge=0)] = 5.0
+    sustain_seconds: Annotated[float, msgspec.Meta(ge=0, le=_LARGEST)] = 5.0
     actions_at_once: Count = 16
     rest_seconds: Positive = 30.0
 

@@ -89,10 +89,9 @@ def drop(db: Client, /, name: str, yes: bool, as_json: bool) -> None:
 
 
 def _summary(info: TableInfo) -> str:
-    shards = "1 shard" if info.shards == 1 else f"{info.shards:,} shards"
-    where = (
-        f" In {', '.join(info.regions)}; its home is {info.home}."
-        if info.regions[1:] or not info.shards
-        else ""
+    shards = {0: "not in this region", 1: "1 shard"}.get(info.shards, f"{info.shards:,} shards")
+    where = f" It is in {', '.join(info.regions)}, and its home is {info.home}."
+    is_plain = len(info.regions) == 1 and info.shards
+    return (
+        f"Table {info.name}: {info.kind}, {info.consistency}, {shards}.{'' if is_plain else where}"
     )
-    return f"Table {info.name}: {info.kind}, {info.consistency}, {shards}.{where}"

@@ -26,7 +26,7 @@ def status(db: Client, /, as_json: bool) -> None:
     found = db.yak()
     state = ("running" if found.running else "not running") + (", paused" if found.paused else "")
     print_result(found, as_json, f"YAK is {state}.")
-    if not as_json:
+    if not as_json and (found.running or found.decisions):
         _print_decisions(found.decisions[-_SHOWN:], "It has seen no need to act.")
 
 
@@ -44,6 +44,8 @@ def plan(db: Client, /, as_json: bool) -> None:
         print_json({"decisions": decisions})
     else:
         _print_decisions(decisions, "Nothing needs doing.")
+        if decisions and db.yak().paused:
+            click.echo("YAK is paused, and will do none of this until `sherpa yak resume`.")
 
 
 @yak.command()

@@ -20,14 +20,17 @@ def settled_cursor(region: int) -> str:
     return f"{_OURS}{region}/settled"
 
 
+def check_heard(catalog: Catalog, sender: int) -> None:
+    known = catalog.atlas.regions.get(sender)
+    if known and (known.fenced or sender in catalog.relations.shunned):
+        raise Unavailable(f"Region {known.name} is being evicted.")
+
+
 def offered(catalog: Catalog, atlas: Atlas, sender: int) -> Catalog:
     """The catalog after another region has sent its atlas."""
     ours, here = catalog.atlas, catalog.here
-    if sender in catalog.relations.shunned or (
-        sender in ours.regions and ours.regions[sender].fenced
-    ):
-        raise Unavailable(f"Region {ours.regions[sender].name} has been evicted.")
-    if here.id not in atlas.regions:
+    check_heard(catalog, sender)
+    if here.id not in atlas.regions or atlas.regions[here.id].name != here.name:
         return catalog
     if atlas.regions[here.id].fenced and atlas.named(here.name).id == here.id:
         # It keeps its tables and cursors as they are, for the report of what was lost.

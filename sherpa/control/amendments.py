@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sherpa.control.region_calls import Readmit
 from sherpa.model import limits
 from sherpa.model.atlas import Atlas, Placement, Region, RegionState, checked_region_name
 from sherpa.model.errors import BadRequest, Conflict, NotFound, TooLarge
@@ -54,18 +55,36 @@ def with_region(atlas: Atlas, name: str) -> Atlas:
                 "gone, add a region under another name."
             )
         return atlas
-    return _joined_by(atlas, name, earlier=None)
+    atlas, new = _with_newcomer(atlas, name)
+    tables = {
+        table: replace(each, regions=(*each.regions, new)) if _would_copy(atlas, each) else each
+        for table, each in atlas.tables.items()
+    }
+    return replace(atlas, tables=tables)
 
 
-def readmitted(atlas: Atlas, region_id: int, version: int, last_table_id: int) -> Atlas:
-    earlier = atlas.regions[region_id]
+def readmitted(atlas: Atlas, call: Readmit) -> Atlas:
+    earlier = atlas.regions[call.region]
     if atlas.named(earlier.name) != earlier:
         return atlas
     if earlier.state != "evicted":
         raise Conflict(f"Region {earlier.name} is {earlier.state}, so it cannot rejoin yet.")
-    last_table_id = max(last_table_id, atlas.last_table_id)
-    level = replace(atlas, version=max(version, atlas.version), last_table_id=last_table_id)
-    return _joined_by(level, earlier.name, earlier)
+    version, last = max(call.version, atlas.version), max(call.last_table_id, atlas.last_table_id)
+    atlas, new = _with_newcomer(replace(atlas, version=version, last_table_id=last), earlier.name)
+    lives = {region.id for region in atlas.regions.values() if region.name == earlier.name}
+    tables = {}
+    for table, each in atlas.tables.items():
+        others = tuple(region for region in each.regions if region not in lives)
+        if table in call.dropped:
+            if each.home != earlier.id:
+                tables[table] = each
+        elif each.home == earlier.id:  # it is the last to have served the table
+            tables[table] = replace(each, regions=(*each.regions, new))
+        elif _would_copy(atlas, each) or (atlas.holders_of(each) and earlier.id in each.regions):
+            tables[table] = replace(each, regions=(*others, new))
+        else:
+            tables[table] = each
+    return replace(atlas, tables=tables)
 
 
 def survivors_of(atlas: Atlas, evicted: Iterable[int]) -> list[Region]:
@@ -102,24 +121,18 @@ def with_states(atlas: Atlas, regions: list[Region]) -> Atlas:
     return _amended(atlas, regions=atlas.regions | {region.id: region for region in regions})
 
 
-def _joined_by(atlas: Atlas, name: str, earlier: Region | None) -> Atlas:
+def _with_newcomer(atlas: Atlas, name: str) -> tuple[Atlas, int]:
     for region in atlas.regions.values():
         if region.state in _NEXT:
             raise Conflict(f"Region {region.name} is {region.state}. Wait for that, or evict it.")
     if len(atlas.active()) >= limits.REGIONS:
         raise TooLarge(f"A cluster has at most {limits.REGIONS} regions.")
     new = Region(max(atlas.regions) + 1, name, "joining")
+    return with_states(atlas, [new]), new.id
 
-    def belongs(placement: Placement) -> bool:
-        if earlier is not None and earlier.id in placement.regions:
-            return True
-        return placement.definition.regions is None and bool(atlas.holders_of(placement))
 
-    tables = {
-        table: replace(each, regions=(*each.regions, new.id)) if belongs(each) else each
-        for table, each in atlas.tables.items()
-    }
-    return with_states(replace(atlas, tables=tables), [new])
+def _would_copy(atlas: Atlas, placement: Placement) -> bool:
+    return placement.definition.regions is None and bool(atlas.holders_of(placement))
 
 
 def _rehomed(atlas: Atlas) -> Atlas:

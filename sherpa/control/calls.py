@@ -79,6 +79,7 @@ class TellTime(Call[int]):
 class CreateTable(Call[Atlas]):
     """At the keeper, or at any region that already knows the table."""
 
+    repeatable = False  # it is, but its caller must not be told that nothing was done
     seconds = limits.ADMIN_SECONDS
 
     name: str

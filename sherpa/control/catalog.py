@@ -84,9 +84,10 @@ def unplaced(catalog: Catalog) -> dict[int, Placement]:
 
 
 def with_tables_of_atlas(catalog: Catalog, live: list[str]) -> Catalog:
-    """Begins to drop the tables that have left the atlas, and to create those that are new."""
+    """Begins to drop the tables that this region no longer holds, and to create the new ones."""
+    held = catalog.atlas.held_by(catalog.here)
     for listing in catalog.tables.values():
-        if listing.table.id not in catalog.atlas.tables:
+        if listing.table.id not in held:
             catalog = with_phase(catalog, listing.table, "dropping")
     if units := [unit for unit in catalog.active_units() if unit in live]:
         for table_id, placement in unplaced(catalog).items():
@@ -138,6 +139,7 @@ def with_cursor(catalog: Catalog, name: str, kept: bool) -> Catalog:
 def check_same(catalog: Catalog, placement: Placement, wanted: Definition) -> None:
     """Creating a table again is fine unless the definitions disagree."""
     has, atlas, listing = placement.definition, catalog.atlas, catalog.tables.get(placement.name)
+    home = atlas.regions[placement.home].name  # which an eviction may have changed
     regions = sorted(set(has.regions or (region.name for region in atlas.holders_of(placement))))
     for member, present, asked in (
         ("kind", has.kind, wanted.kind),
@@ -145,7 +147,7 @@ def check_same(catalog: Catalog, placement: Placement, wanted: Definition) -> No
         ("shards", has.shards or (listing and len(listing.table.shards)), wanted.shards),
         ("split_at", sorted(set(has.split_at or ())), sorted(set(wanted.split_at or ())) or None),
         ("regions", regions, wanted.regions and sorted(set(wanted.regions))),
-        ("home", has.home or atlas.regions[placement.home].name, wanted.home),
+        ("home", home, None if wanted.home == has.home else wanted.home),
     ):
         if asked not in (None, present):
             raise Conflict(

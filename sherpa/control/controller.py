@@ -97,6 +97,7 @@ class Controller:
         if call.report is not None:
             self._decisions += call.report.decisions
             self._yak_settings, self._yak_heard_at = call.report.settings, now()
-        running = now() - self._yak_heard_at < _YAK_SILENCE_SECONDS
+        silence = now() - self._yak_heard_at - self._yak_settings.get("round_seconds", 0)
+        running = silence < _YAK_SILENCE_SECONDS
         paused = self.registry.catalog.yak_paused
         return YakStatus(running, paused, self._yak_settings, list(self._decisions))

@@ -81,7 +81,11 @@ def with_operation(catalog: Catalog, request: Reshape, middle: bytes = b"") -> C
 
 def _check_free(catalog: Catalog, shard: Shard) -> None:
     if shard.id in busy_shards(catalog):
-        raise Conflict(f"Shard {shard.id} is being split, merged or moved. Retry when that ends.")
+        raise shard_is_busy(shard)
+
+
+def shard_is_busy(shard: Shard) -> Conflict:
+    return Conflict(f"Shard {shard.id} is being split, merged or moved. Retry when that ends.")
 
 
 def _split(catalog: Catalog, table: Table, shard: Shard, wish: SplitWish, middle: bytes) -> Split:
@@ -89,7 +93,12 @@ def _split(catalog: Catalog, table: Table, shard: Shard, wish: SplitWish, middle
     if wish.at is not None:
         at = keys.boundary_at(keys.place_of(keys.encode_key(wish.at), hashed), hashed)
         if not shard.start < at < shard.end:
-            raise BadRequest(f"The key {excerpt(wish.at)} is not inside shard {shard.id}.")
+            holder = next(each for each in table.shards if at < each.end)
+            how = "already starts" if at == holder.start else "hashes into" if hashed else "is in"
+            raise BadRequest(
+                f"Shard {shard.id} cannot be split at {excerpt(wish.at)}, "
+                f"which {how} shard {holder.id}."
+            )
     if sum(len(each.table.shards) for each in catalog.tables.values()) >= limits.REGION_SHARDS:
         raise TooLarge(f"A region holds at most {limits.REGION_SHARDS:,} shards.")
     left, right = catalog.last_shard_id + 1, catalog.last_shard_id + 2

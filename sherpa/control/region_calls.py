@@ -13,6 +13,8 @@ from sherpa.rpc.calls import Address, Call
 
 
 class AddRegion(Call[Atlas]):
+    repeatable = False  # it is, but its caller must not be told that nothing was done
+
     name: str
 
 
@@ -22,6 +24,7 @@ class Readmit(Call[Atlas]):
     region: int
     version: int
     last_table_id: int
+    dropped: list[int]  # by that region alone. Its units would not take them back
 
 
 class Fence(Call[Atlas]):
@@ -61,6 +64,11 @@ class Adopt(Call[None]):
 
 
 class Shun(Call[Atlas]):
+    regions: list[int]
+    sender: int
+
+
+class Unshun(Call[None]):
     regions: list[int]
 
 
@@ -120,6 +128,7 @@ class Ledger(msgspec.Struct, frozen=True, array_like=True):
 
     digests: bytes
     complete: bool
+    horizon: Stamp  # all earlier ones had
 
 
 class KeepLedger(Call[None]):
@@ -144,5 +153,13 @@ FromAbroad = (
     | CloseGap | GetLedger
 )  # fmt: skip
 RegionCall = (
-    FromAbroad | Settle | Introduce | PausePeer | OpenGap | KeepLedger | WantRejoin | KeepLosses
+    FromAbroad
+    | Unshun
+    | Settle
+    | Introduce
+    | PausePeer
+    | OpenGap
+    | KeepLedger
+    | WantRejoin
+    | KeepLosses
 )

@@ -39,8 +39,8 @@ class Regions:
         match call:
             case calls.AddRegion(name):
                 return await self._amend(lambda atlas: amendments.with_region(atlas, name))
-            case calls.Readmit(region, version, table):
-                return await self._amend(lambda a: amendments.readmitted(a, region, version, table))
+            case calls.Readmit():
+                return await self._amend(partial(amendments.readmitted, call=call))
             case calls.Advance(region, was):
                 return await self._amend(lambda atlas: amendments.advanced(atlas, region, was))
             case calls.Fence():
@@ -101,7 +101,10 @@ def _related(catalog: Catalog, call: Call[Any]) -> Relations:
                 raise Conflict(f"{name} is this region. Name one of its peers.")
             names = {*relations.paused, name} if paused else set(relations.paused) - {name}
             return replace(relations, paused=tuple(sorted(names)))
-        case calls.Shun(regions):
+        case calls.Unshun(regions):
+            return replace(relations, shunned=tuple(sorted({*relations.shunned} - {*regions})))
+        case calls.Shun(regions, sender):
+            adoption.check_heard(catalog, sender)
             return replace(relations, shunned=tuple(sorted({*relations.shunned, *regions})))
         case calls.OpenGap(peer):
             return replace(relations, gaps={**relations.gaps, peer: catalog.version})

@@ -7,10 +7,10 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from sherpa.control.catalog import Catalog
-from sherpa.model.errors import SherpaError, Unavailable
+from sherpa.model.errors import Unavailable
 from sherpa.rpc.calls import Call, Connect, R, ask
 from sherpa.rpc.links import Links
-from sherpa.storage.calls import Report
+from sherpa.storage.calls import Report, UnitReport
 from sherpa.storage.region_calls import Brief
 
 
@@ -57,10 +57,12 @@ class Registry:
             self._briefed[unit] = versions
 
     async def live(self, units: Iterable[str]) -> list[str]:
-        async def if_live(unit: str) -> str | None:
-            with suppress(SherpaError):
-                await self.ask(unit, Report())
-                return unit
-            return None
+        return list(await self.reports(units, Report()))
 
-        return [unit for unit in await asyncio.gather(*map(if_live, units)) if unit]
+    async def reports(self, units: Iterable[str], call: Report) -> dict[str, UnitReport]:
+        """From those that are up."""
+        names = list(units)
+        answers = await asyncio.gather(*(self.ask(n, call) for n in names), return_exceptions=True)
+        return {
+            n: each for n, each in zip(names, answers, strict=True) if isinstance(each, UnitReport)
+        }

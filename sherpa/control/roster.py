@@ -56,15 +56,20 @@ def with_state(catalog: Catalog, name: str, state: UnitState) -> Catalog:
     return changed
 
 
-def next_drain(catalog: Catalog, name: str, targets: list[str]) -> Reshape | None:
-    """One shard at a time, to whichever unit has fewest of its table's, and then of all."""
-    moves = [each.plan for each in catalog.operations.values() if isinstance(each.plan, Move)]
-    if not targets or any(move.source == name for move in moves):
+def next_drain(
+    catalog: Catalog, name: str, free_bytes: dict[str, int], sizes: dict[int, int]
+) -> Reshape | None:
+    """One shard at a time, to whichever unit with room has fewest of its table's, then of all."""
+    moves = [each.plan for each in catalog.operations.values() if each.phase == "running"]
+    if any(isinstance(move, Move) and move.source == name for move in moves):
         return None
     busy, held = busy_shards(catalog), catalog.shards_held()
     for table in catalog.shard_map().tables:
         for shard in table.shards:
             if shard.unit == name and shard.id not in busy:
+                needed = 2 * sizes.get(shard.id, 0)  # it is logged, too
+                if not (targets := [unit for unit, free in free_bytes.items() if free > needed]):
+                    raise Conflict(f"No other unit is up, with room for shard {shard.id}.")
                 of_table = Counter(each.unit for each in table.shards)
                 target = min((of_table[unit], held[unit], unit) for unit in targets)[-1]
                 token = f"drain-{catalog.last_operation}"
@@ -73,8 +78,13 @@ def next_drain(catalog: Catalog, name: str, targets: list[str]) -> Reshape | Non
 
 
 def is_drained(catalog: Catalog, name: str) -> bool:
-    moves = [each.plan for each in catalog.operations.values() if isinstance(each.plan, Move)]
-    return not catalog.shards_held()[name] and all(name not in (m.source, m.target) for m in moves)
+    """Once a move is done or undone, only the unit with the spare rows is still part of it."""
+    for each in catalog.operations.values():
+        if isinstance(move := each.plan, Move):
+            parts = {"releasing": [move.source], "undoing": [move.target]}
+            if name in parts.get(each.phase, [move.source, move.target]):
+                return False
+    return not catalog.shards_held()[name]
 
 
 def without_unit(catalog: Catalog, name: str, last_event: Position) -> Catalog:

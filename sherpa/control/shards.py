@@ -8,7 +8,7 @@ from functools import partial
 from typing import NoReturn, TypeVar
 
 from sherpa.control import operations as rules
-from sherpa.control.calls import Operation, Reshape, SplitWish
+from sherpa.control.calls import MoveWish, Operation, Reshape, SplitWish
 from sherpa.control.catalog import Catalog
 from sherpa.control.registry import Registry
 from sherpa.log.format import START
@@ -46,16 +46,24 @@ class Shards:
     async def reshape(self, request: Reshape) -> bool:
         """Whether it is done yet. Asking again with the same token starts nothing."""
         registry, middle = self._registry, b""
-        wants_middle = isinstance(request.wish, SplitWish) and request.wish.at is None
-        if wants_middle and not rules.is_known(registry.catalog, request.token):
+        if not rules.is_known(registry.catalog, request.token):
             table, shard = rules.locate(registry.catalog, request.table, request.shard)
-            middle = await registry.ask(shard.unit, calls.FindMiddle(table.id, shard.id))
+            match request.wish:
+                case SplitWish(at=None):
+                    middle = await registry.ask(shard.unit, calls.FindMiddle(table.id, shard.id))
+                case MoveWish(to) if to != shard.unit and to in registry.catalog.members:
+                    await self._check_up([shard.unit, to])
         await registry.change(partial(rules.with_operation, request=request, middle=middle))
         if not await registry.holds_within(ANSWER_SECONDS, lambda c: request.token in c.outcomes):
             return False
         if failure := registry.catalog.outcomes[request.token]:
             raise failure.to_error()
         return True
+
+    async def _check_up(self, units: list[str]) -> None:
+        """A move that began could not be cleared up until the unit was back."""
+        if down := sorted(set(units) - set(await self._registry.live(units))):
+            raise Conflict(f"{down[0]} is down, so the shard stays put.")
 
     def _untaken(self, catalog: Catalog) -> list[Operation]:
         return [
@@ -85,7 +93,9 @@ class Shards:
                 if await self._insist(
                     operation, partial(ask, move.source, calls.AbortMove(number))
                 ):
-                    failure = Conflict(f"The move was undone, and the shard stays put. {cause}")
+                    failure = Conflict(
+                        f"The move to {move.target} was undone, and the shard stays put. {cause}"
+                    )
                     undo = partial(rules.once_aborted, number=number, failure=failure.to_failure())
                     await self._record(operation, undo)
                     phase = "undoing"
@@ -105,7 +115,7 @@ class Shards:
                 reception = await self._receive(move)
                 if reception.stage in ("caught up", "owned"):
                     return await self._registry.ask(move.source, calls.HandOut(move.number))
-                if reception != last:
+                if reception != last or reception.stage == "throttled":
                     last, progressed_at = reception, now()
             except (Unavailable, Overloaded) as passing:
                 cause = passing

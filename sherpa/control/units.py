@@ -62,10 +62,12 @@ class Units:
             if failure := registry.catalog.outcomes.get(self._last_moves.get(name, "")):
                 del self._last_moves[name]
                 raise failure.to_error()
-            live = await registry.live(registry.catalog.active_units())
-            if not live:
-                raise Conflict("No other unit is up to take its shards.")
-            if request := roster.next_drain(registry.catalog, name, live):
+            active = await registry.reports(registry.catalog.active_units(), Report())
+            if not (own := await registry.reports([name], Report(samples=True))):
+                raise Conflict("It is down.")
+            room = {unit: each.free_bytes for unit, each in active.items() if not each.disk_full}
+            sizes = {shard: each.bytes for shard, each in own[name].shards.items()}
+            if request := roster.next_drain(registry.catalog, name, room, sizes):
                 await registry.change(partial(operations.with_operation, request=request))
                 self._last_moves[name] = request.token
         elif registry.catalog.roster.get(name) == "leaving":

@@ -48,6 +48,10 @@ class Duties:
             )
             if (gap := self._gaps.get(peer.id)) is not None and here.receives_changes:
                 jobs["gap", peer.id, gap] = self._repeated(partial(self._fill_gap, peer, gap), here)
+        shunned = self._directory.map.relations.shunned
+        if unfenced := tuple(each for each in shunned if not atlas.regions[each].fenced):
+            call_off = partial(evicting.call_off, self._directory, unfenced)
+            jobs["shunned", unfenced] = self._repeated(call_off, here)
         if step := self._next_step():
             work, pause = step
             jobs[tuple(atlas.regions.values())] = self._repeated(work, here, pause)

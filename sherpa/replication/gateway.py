@@ -53,7 +53,7 @@ class Gateway:
     def _check(self, sender: Region, receiver: Region) -> None:
         """Units keep the fence that counts. This one spares them, and guards the controller."""
         known, here = self._directory.atlas.regions.get(sender.id), self._directory.region
-        if known is not None and known.fenced:
+        if known is not None and (known.fenced or known.name != sender.name):
             raise Unavailable(f"Region {sender.name} has been evicted.")
         if receiver.id != here.id or here.fenced:
             raise NotYet(f"Region {here.name} has been evicted.")
@@ -78,6 +78,9 @@ class Gateway:
             case ReadReceipts():
                 unit = directory.units.get(call.unit)
                 return await ask(unit, call) if unit else ([], None)
+            case abroad.ShareRepairs():
+                await ledgers.share_repairs(directory)
+                return None
             case abroad.DrawLedger(region):
                 await ledgers.draw(directory, region)
                 return None

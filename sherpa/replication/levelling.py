@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Sequence
 
-from sherpa.control.region_calls import Adopt, Cut, FindLaggards, Settle, TakeCut
+from sherpa.control.region_calls import Adopt, Cut, FindLaggards, Greet, Settle, TakeCut
 from sherpa.model.atlas import Atlas, Region
-from sherpa.model.errors import NotYet
+from sherpa.model.errors import NotYet, Unavailable
 from sherpa.model.stamps import stamp_at
 from sherpa.router.directory import Directory
 from sherpa.router.retries import persistently
@@ -13,6 +13,18 @@ from sherpa.rpc.calls import ask
 from sherpa.runtime.groups import task_group
 
 _DELIVERY_SECONDS = 30.0
+
+
+async def check_reachable(directory: Directory, regions: Sequence[Region], advice: str) -> None:
+    hello = Greet(directory.region.id, directory.atlas.version)
+
+    async def greet(region: Region) -> None:
+        try:
+            await persistently(lambda: ask(directory.controller_of(region), hello))
+        except Unavailable as cause:
+            raise Unavailable(f"This needs region {region.name}. {advice} {cause}") from None
+
+    await asyncio.gather(*map(greet, regions))
 
 
 async def spread(directory: Directory, atlas: Atlas, regions: Sequence[Region]) -> None:
@@ -23,12 +35,14 @@ async def offer(directory: Directory, atlas: Atlas, region: Region) -> None:
     await ask(directory.controller_of(region), Adopt(atlas, directory.region.id))
 
 
-async def level(directory: Directory, regions: Sequence[Region]) -> list[Cut]:
+async def level(
+    directory: Directory, regions: Sequence[Region], seconds: float = _DELIVERY_SECONDS
+) -> list[Cut]:
     """Returns once all that these regions had when it began is acknowledged by all their peers."""
 
     async def flush(region: Region) -> Cut:
         cut = await persistently(lambda: ask(directory.controller_of(region), TakeCut()))
-        await until_delivered(directory, region, cut)
+        await until_delivered(directory, region, cut, seconds)
         return cut
 
     async with task_group() as tasks:
@@ -36,12 +50,12 @@ async def level(directory: Directory, regions: Sequence[Region]) -> list[Cut]:
     return [each.result() for each in flushes]
 
 
-async def until_delivered(directory: Directory, region: Region, cut: Cut) -> None:
+async def until_delivered(directory: Directory, region: Region, cut: Cut, seconds: float) -> None:
     async def check() -> None:
         if laggards := await ask(directory.controller_of(region), FindLaggards(cut)):
             raise NotYet(f"Writes from {region.name} have yet to reach {', '.join(laggards)}.")
 
-    await persistently(check, _DELIVERY_SECONDS)
+    await persistently(check, seconds)
 
 
 async def raise_horizon(directory: Directory) -> None:
@@ -49,7 +63,7 @@ async def raise_horizon(directory: Directory) -> None:
     atlas, here = directory.atlas, directory.region
     ours = await ask(directory.controller, TakeCut())
     cuts = [ours, *await level(directory, atlas.peers_of(here))]
-    await until_delivered(directory, here, ours)
+    await until_delivered(directory, here, ours, _DELIVERY_SECONDS)
     if any(cut.atlas_version != atlas.version for cut in cuts):
         raise NotYet("The regions have different atlases.")
     unready = {table for cut in cuts for table in cut.unready_tables}

@@ -14,6 +14,7 @@ from sherpa.model.errors import CursorExpired
 from sherpa.model.limits import MIB
 from sherpa.model.mutations import NO_FIELDS
 from sherpa.model.replies import Losses
+from sherpa.model.stamps import Stamp
 from sherpa.model.values import to_json
 from sherpa.replication import ledgers
 from sherpa.router.directory import Directory, Route
@@ -31,8 +32,13 @@ class _Line(msgspec.Struct, omit_defaults=True):
     record: Raw | None = None  # its fields afterwards
 
 
-async def report_losses(directory: Directory, theirs: Atlas, folder: Folder) -> Losses:
-    search, name = _Search(directory, theirs), f"lost-writes-{directory.region.id}.jsonl"
+async def report_losses(
+    directory: Directory, theirs: Atlas, afterwards: Atlas, folder: Folder
+) -> Losses:
+    search, name = (
+        _Search(directory, theirs, afterwards),
+        f"lost-writes-{directory.region.id}.jsonl",
+    )
     count = written = 0
     pending = bytearray()
     with drafting(folder, name) as file:
@@ -48,54 +54,74 @@ async def report_losses(directory: Directory, theirs: Atlas, folder: Folder) -> 
 
 
 class _Search:
-    def __init__(self, directory: Directory, theirs: Atlas) -> None:
+    def __init__(self, directory: Directory, theirs: Atlas, afterwards: Atlas) -> None:
         self._directory = directory
         self._theirs = theirs
-        self._here = directory.region
-        held = directory.atlas.held_by(self._here)
-        # A table that they dropped is no loss, and one that only we hold stays as it is.
-        self._overwritten = {
-            table: each
-            for table, each in held.items()
-            if table in theirs.tables and theirs.holders_of(theirs.tables[table])
+        self._here = here = directory.region
+        self._overwritten = {t: p for t, p in theirs.held_by(here).items() if theirs.holders_of(p)}
+        # A table that they dropped is no loss. One that they never knew of is, and so is our stale
+        # copy of one whose last holder is away.
+        kept, last_known = (
+            afterwards.held_by(afterwards.named(here.name)),
+            theirs.regions[here.id].last_table_id,
+        )
+        self._given_up = {
+            table: placement
+            for table, placement in directory.atlas.held_by(here).items()
+            if table not in kept and (table in theirs.tables or table > last_known)
         }
-        last_known = theirs.regions[self._here.id].last_table_id
-        self._unknown = {t: p for t, p in held.items() if t > last_known and t not in theirs.tables}
+        self._arrived: set[bytes] = set()
+        self._settled: dict[int, Stamp] = {}  # by origin: below this, every write had arrived
         self.exact = True
 
     async def lines(self) -> AsyncIterator[_Line]:
-        directory, here = self._directory, self._here
-        arrived, outran_log = await self._arrived(), bool(directory.map.relations.gaps)
-        cursors = [cursor_to(peer.id, here.id) for peer in directory.atlas.peers_of(here)]
+        directory, ours = self._directory, self._directory.atlas
+        await self._fetch_ledgers()
+        cursors = [cursor_to(peer.id, self._here.id) for peer in ours.peers_of(self._here)]
         # With no cursor for a survivor, as when each side evicted the other, the log cannot tell.
-        ours = directory.atlas.regions
-        outran_log |= any(ours.get(each.id, each).fenced for each in self._theirs.active())
+        outran_log = any(ours.regions.get(each.id, each).fenced for each in self._theirs.active())
+        outran_log |= bool(directory.map.relations.gaps)
         for unit in directory.units.values() if cursors else ():
             try:
-                async for change in ledgers.writes_after(unit, cursors, here.id):
-                    placement = self._overwritten.get(keys.table_id_of(change.key))
-                    if placement and ledgers.digest_of(change) not in arrived:
+                async for change in ledgers.changes_after(unit, cursors):
+                    if placement := self._lost_from(change):
                         yield _line_of_write(placement, change)
             except CursorExpired:
                 outran_log = True
         self.exact &= not outran_log
-        for table, placement in (
-            self._unknown | self._overwritten if outran_log else self._unknown
-        ).items():
-            async for record in self._records(table):
-                key, version = records.key_of(record).decode(), records.version_of(record).decode()
-                yield _Line(placement.name, key, version, record=Raw(records.fields_of(record)))
+        for table, placement in ours.held_by(self._here).items():
+            if table in self._given_up or (outran_log and table in self._overwritten):
+                self.exact &= table not in self._theirs.tables
+                async for record in self._records(table):
+                    key, version = (
+                        records.key_of(record).decode(),
+                        records.version_of(record).decode(),
+                    )
+                    yield _Line(placement.name, key, version, record=Raw(records.fields_of(record)))
 
-    async def _arrived(self) -> set[bytes]:
-        arrived: set[bytes] = set()
-        unwitnessed = set(self._overwritten)
+    def _lost_from(self, change: Change) -> Placement | None:
+        if change.origin not in self._settled or change.stamp <= self._settled[change.origin]:
+            return None
+        arrived = ledgers.digest_of(change) in self._arrived
+        return None if arrived else self._overwritten.get(keys.table_id_of(change.key))
+
+    async def _fetch_ledgers(self) -> None:
+        """Ours, and those of regions evicted with us, whose writes may be nowhere else."""
+        away = {region.id for region in self._theirs.current().values() if region.fenced}
+        for origin in self._here, *self._directory.atlas.peers_of(self._here):
+            if origin.id in away:
+                await self._fetch_ledgers_of(origin.id)
+
+    async def _fetch_ledgers_of(self, origin: int) -> None:
+        unwitnessed, self._settled[origin] = set(self._overwritten), b""
         for region in self._theirs.active():
-            if ledger := await ask(self._directory.abroad(region), GetLedger(self._here.id)):
-                arrived |= ledgers.digests_in(ledger)
+            if ledger := await ask(self._directory.abroad(region), GetLedger(origin)):
+                self._arrived |= ledgers.digests_in(ledger)
+                if origin != self._here.id:  # our own cursors say what we had shipped
+                    self._settled[origin] = max(self._settled[origin], ledger.horizon)
                 if ledger.complete:
                     unwitnessed -= self._theirs.held_by(region).keys()
-        self.exact = not unwitnessed
-        return arrived
+        self.exact &= not unwitnessed
 
     async def _records(self, table: int) -> AsyncIterator[records.Stored]:
         async def read(start: bytes, route: Route) -> Extract:

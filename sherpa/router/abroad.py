@@ -25,6 +25,10 @@ class Ship(Call[None]):
     packed: bytes
 
 
+class ShareRepairs(Call[None]):
+    seconds = 600.0
+
+
 class DrawLedger(Call[None]):
     seconds = 600.0
 
@@ -52,7 +56,7 @@ ToUnits = GetMany | WriteMany | Absorb | Survey | ReadRows | ReadReceipts
 class Envelope(Call[bytes]):
     sender: Region
     receiver: Region
-    call: ToController | ToUnits | Ship | DrawLedger | ListUnits
+    call: ToController | ToUnits | Ship | ShareRepairs | DrawLedger | ListUnits
 
     @property
     def repeatable(self) -> bool:  # type: ignore[override]

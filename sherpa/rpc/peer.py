@@ -14,6 +14,7 @@ from sherpa.rpc.calls import Address, Call, R, Unreachable
 from sherpa.rpc.channel import HANDSHAKE_SECONDS, Channel
 from sherpa.runtime.answers import Respond, spawn
 
+RETRY_ADVICE = "Retry with the same Idempotency-Key, or read to find out."
 _MAX_CALLS = 2 * limits.CONNECTIONS
 _SWEEP_SECONDS = 0.25
 
@@ -119,10 +120,7 @@ class _Calling(Channel):
 
 
 def outcome_unknown(cause: str) -> OutcomeUnknown:
-    return OutcomeUnknown(
-        f"{cause}, so the change may or may not have been made. "
-        "Retry with the same Idempotency-Key, or read to find out."
-    )
+    return OutcomeUnknown(f"{cause}, so the change may or may not have been made. {RETRY_ADVICE}")
 
 
 def _too_busy(name: str) -> Overloaded:

@@ -39,11 +39,11 @@ class Absorber:
             change, result = rules.absorb(arrival, key[TABLE_ID_BYTES + table.key_at :], horizon)
             if change is not None:
                 if change.receipt is not None:
-                    change.receipt = receipts.refiled(change.receipt, state.clock)
+                    change.receipt = receipts.refiled(change.receipt, state.shelves(table_id))
                 committer.submit(change)
             return result
         if isinstance(arrival, Receipt):
-            if not receipts.is_filed(arrival, state.clock, committer.latest):
-                committer.submit(receipts.refiled(arrival, state.clock))
+            if not receipts.is_filed(arrival, state.shelves(table_id), committer.latest):
+                committer.submit(receipts.refiled(arrival, state.shelves(table_id)))
             return TAKEN
         return TAKEN if arrival.stamp < horizon or rules.has(key, arrival.stamp) else EARLY

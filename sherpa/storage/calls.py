@@ -138,7 +138,7 @@ class CopyRows(Call[RowsPart]):
     start: bytes
 
 
-Stage = Literal["waiting", "copying", "caught up", "owned"]
+Stage = Literal["waiting", "copying", "throttled", "caught up", "owned"]
 
 
 class Reception(msgspec.Struct, array_like=True):

@@ -111,7 +111,7 @@ class Checkpointer:
 
     def _garbage(self) -> list[KeyRange]:
         garbage = list(self._state.ownership.uncleared)
-        expired = receipts.expired_range(self._state.clock)
+        expired = receipts.expired_range(self._state.clock.peek_ns())
         if next(self._store.keys_in(*expired, descending=False), None):
             garbage.insert(0, expired)
         return garbage

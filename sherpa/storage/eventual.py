@@ -26,9 +26,7 @@ class Eventual:
         self._clock = clock
         self._read = read
 
-    def write(
-        self, write: Write, key: bytes, key_json: bytes, before: Stored, _asker: int
-    ) -> Decision:
+    def write(self, write: Write, key: bytes, key_json: bytes, before: Stored) -> Decision:
         """Deleting what is absent is a write too: it beats an earlier one that is on its way."""
         mutation, here = write.mutation, self._clock.region
         try:

@@ -8,7 +8,7 @@ from sherpa.model.errors import Conflict, NotYet
 from sherpa.model.mutations import DELETE, NO_FIELDS, Mutation
 from sherpa.model.records import Stored, fields_of, version_of
 from sherpa.storage.calls import Results
-from sherpa.storage.entries import AS_IN_RECORD, AnnexSet, Change
+from sherpa.storage.entries import AS_IN_RECORD, Change
 from sherpa.storage.region_calls import MENDED, TAKEN, Mend, Mending
 from sherpa.storage.state import State
 from sherpa.storage.writer import Writer
@@ -37,14 +37,11 @@ def _submit(state: State, writer: Writer, call: Mend, row: Mending) -> bytes:
         return TAKEN
     (record, annex), before = mended, read(key)
     changed_annex = None if annex == read(keys.ANNEX + key) else annex
-    if record != before:
+    if record != before or changed_annex is not None:
         change = _repair(key, state.clock.tick(), call.source, before, record)
         change.annex = changed_annex
         writer.committer.submit(change)
-        return MENDED
-    if changed_annex is not None:
-        writer.committer.submit(AnnexSet(key, annex))
-    return TAKEN
+    return MENDED if record != before else TAKEN
 
 
 def _repair(key: bytes, sequence: bytes, source: int, before: Stored, record: Stored) -> Change:

@@ -19,16 +19,17 @@ _encode = msgspec.msgpack.Encoder().encode
 async def write_many(state: State, writer: Writer, call: WriteMany) -> Results:
     if not call.asker and not state.standing.shared:
         return await writer.write_many(call.writes)
-    batch = _Ordering(state, writer, call.asker)
+    batch = _Ordering(state, writer, call)
     results = await writer.in_slices(call.writes, batch.submit, key_of_write)
     return [r or batch.referrals.get(w.place) for w, r in zip(call.writes, results, strict=True)]
 
 
 class _Ordering:
-    def __init__(self, state: State, writer: Writer, asker: int) -> None:
+    def __init__(self, state: State, writer: Writer, call: WriteMany) -> None:
         self._state = state
         self._writer = writer
-        self._asker = asker
+        self._asker = call.asker
+        self._last = {write.place: write for write in call.writes} if call.asker else {}
         self._carried_bytes = 0
         # Once a write is referred so are the later ones to its key, or they could overtake it.
         self.referrals: dict[bytes, bytes] = {}
@@ -39,7 +40,8 @@ class _Ordering:
         if self._asker:
             self._state.standing.check_sender(self._asker, write.table)
         table = self._state.ownership.serving(write.table, write.place)
-        entry, outcome = self._writer.decider.decide(table, write, self._asker)
+        is_last = self._last.get(write.place) is write
+        entry, outcome = self._writer.decider.decide(table, write, self._asker, is_last)
         if entry is not None:
             self._writer.committer.submit(entry)
         if isinstance(outcome, SherpaError):

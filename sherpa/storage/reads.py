@@ -2,8 +2,9 @@
 
 from sherpa.model import limits
 from sherpa.model.errors import ConditionFailed, NotOwner, RecordNotFound, TooLarge, excerpt
+from sherpa.model.keys import ANNEX
 from sherpa.model.records import Stored, version_of, with_only
-from sherpa.storage.calls import Get, GetMany, Reading, Results, referral_to
+from sherpa.storage.calls import Get, GetMany, Results, referral_to
 from sherpa.storage.ownership import OwnedTable
 from sherpa.storage.state import State
 from sherpa.storage.timeline import master_of
@@ -14,7 +15,7 @@ def get(state: State, call: Get) -> Stored:
     """Empty if there is no record."""
     table = state.ownership.serving(call.table, call.place)
     record = state.rows.get(table.prefix + call.place)
-    return record if call.reading is None else _as_asked(state, table, record, call.reading)
+    return record if call.reading is None else _as_asked(state, table, record, call)
 
 
 def no_record(state: State, call: Get) -> RecordNotFound:
@@ -39,7 +40,7 @@ def get_many(state: State, call: GetMany) -> Results:
         if size > limits.MULTIGET_REPLY_BYTES:
             raise reply_too_large()
         results.append(
-            (_as_asked(state, table, record, each.reading) if each.reading else record) or b"null"
+            (_as_asked(state, table, record, each) if each.reading else record) or b"null"
         )
     return results
 
@@ -49,11 +50,15 @@ def reply_too_large() -> TooLarge:
     return TooLarge(f"The records come to over {megabytes} MiB. Ask for fewer keys.")
 
 
-def _as_asked(state: State, table: OwnedTable, record: Stored, reading: Reading) -> Stored:
+def _as_asked(state: State, table: OwnedTable, record: Stored, call: Get) -> Stored:
+    reading = call.reading
+    assert reading is not None
     if reading.latest or reading.min_version:
         if not table.timeline:
             raise needs_timeline("read=latest and min-version")
-        too_old = version_of(record) < (reading.min_version or b"")
+        version = version_of(record) or state.rows.get(ANNEX + table.prefix + call.place)
+        known = version or state.standing.horizon(table.id)  # its tombstone may be gone
+        too_old = known < (reading.min_version or b"")
         if (reading.latest or too_old) and table.id in state.standing.shared:
             master = master_of(state.standing, table.id, record)
             if master != state.standing.region.id:

@@ -43,6 +43,7 @@ class Receiver:
         self._links = Links(connect)
         self._bytes_a_second = bytes_a_second
         self._next_copy_at = 0.0  # shared by all moves, so that the rate is the unit's
+        self._throttled: set[int] = set()
         self._pulls: dict[int, _Pull] = {}
 
     async def receive(self, call: Receive) -> Reception:
@@ -63,7 +64,8 @@ class Receiver:
                 self._pulls.pop(move.number, None)
                 pull.task.result()
             elif not transfers.has_ended(move.number):
-                stage: Stage = "caught up" if pull.caught_up.is_set() else "copying"
+                stage: Stage = "throttled" if move.number in self._throttled else "copying"
+                stage = "caught up" if pull.caught_up.is_set() else stage
                 return Reception(stage, self._progress(move).next_key)
         shard = self._state.ownership.find(move.table, move.shard)
         if shard is None:
@@ -127,7 +129,10 @@ class Receiver:
         progress = replace(progress, next_key=next_key, position=log.position)
         await self._writer.room()
         await self._put(move, rows, progress)
-        await asyncio.sleep(go_on_at - now())
+        if go_on_at > now():
+            self._throttled.add(move.number)
+            await asyncio.sleep(go_on_at - now())
+            self._throttled.remove(move.number)
         return progress
 
     async def _put(

@@ -34,7 +34,7 @@ class Sender:
     def rows(self, number: int, start: bytes) -> RowsPart:
         """The next records, then receipts, then annexes, as they are now."""
         move = self._outgoing(number).move
-        ranges = [*receipts.ranges_of(move, self._state.clock), annexes_of(move.rows)]
+        ranges = [*receipts.ranges_of(move, self._state.shelves(move.table)), annexes_of(move.rows)]
         if start >= move.rows[0]:
             ranges.insert(0, move.rows)
         (low, high), *later = (each for each in ranges if each[1] > start or start >= move.rows[0])

@@ -58,4 +58,6 @@ class Standing:
         self.atlas = atlas
         self.region = atlas.named(self._name)
         self.shared = atlas.held_by(self.region)
+        lives = {region.id for region in atlas.regions.values() if region.name == self._name}
+        self.copies = {table: min(lives & set(p.regions)) for table, p in self.shared.items()}
         self.labels = {region.id: master_label(region.name) for region in atlas.regions.values()}

@@ -12,7 +12,7 @@ from sherpa.log.format import Position
 from sherpa.model import keys
 from sherpa.model.atlas import Atlas
 from sherpa.model.stamps import Clock, Stamp
-from sherpa.storage import entries
+from sherpa.storage import entries, receipts
 from sherpa.storage.batch import Batch
 from sherpa.storage.entries import Change, Entry
 from sherpa.storage.meters import KeySampler
@@ -66,6 +66,10 @@ class State:
             last_event=self.last_event,
             standing=self.standing.saved(),
         )
+
+    def shelves(self, table_id: int) -> receipts.Shelves:
+        copy = self.standing.copies.get(table_id, self.clock.region)
+        return receipts.shelves_at(self.clock.peek_ns(), copy)
 
     def oldest_needed_offset(self, most_bytes: int) -> int:
         """Named cursors hold the log, but no more than `most_bytes` of it. Moves hold all of it."""

@@ -56,7 +56,9 @@ def read_rows(state: State, call: ReadRows) -> Extract:
 
 
 def read_receipts(state: State, call: ReadReceipts) -> tuple[list[Receipt], bytes | None]:
-    for low, high in receipts.ranges_within(keys.table_range(call.table), state.clock):
+    for low, high in receipts.ranges_within(
+        keys.table_range(call.table), state.shelves(call.table)
+    ):
         if call.start < high:
             rows, end = _chunk(state, b"", max(low, call.start), high)
             return [Receipt(*row) for row in rows.items()], end

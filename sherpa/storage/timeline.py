@@ -38,8 +38,9 @@ class Timeline:
         self._streaks: OrderedDict[Stamp, tuple[int, int]] = OrderedDict()
 
     def write(
-        self, write: Write, key: bytes, key_json: bytes, before: Stored, asker: int
+        self, write: Write, key: bytes, key_json: bytes, before: Stored, asker: int, is_last: bool
     ) -> Decision:
+        """Mastership moves only with a batch's last write to the key, to spare round trips."""
         standing, here = self._standing, self._clock.region
         if (master := master_of(standing, write.table, before)) != here:
             return None, referral_to(master)
@@ -49,7 +50,7 @@ class Timeline:
         elif asker != here:
             writer, earlier = self._streaks.get(previous, (asker, 0))
             streak = 1 + (earlier if writer == asker else 0)
-            if not before or streak >= _WRITES_TO_MOVE_MASTER:
+            if is_last and (not before or streak >= _WRITES_TO_MOVE_MASTER):
                 master = asker
         sequence = self._clock.tick()
         version = above(previous, sequence, master)

@@ -43,7 +43,7 @@ class Writer:
         self._admission = Admission(self._has_room)
         self.committer = Committer(log, state, self._on_progress)
         self.checkpointer = Checkpointer(state, store, log, offload, sizes, self._on_progress)
-        self.decider = Decider(state.standing, state.clock, self.committer.latest)
+        self.decider = Decider(state, self.committer.latest)
         self._on_progress()
 
     def write(self, write: Write, respond: Respond[bytes]) -> None:
@@ -126,7 +126,7 @@ class Writer:
 
     def _submit(self, write: Write) -> Outcome:
         table = self._state.ownership.serving(write.table, write.place)
-        entry, outcome = self.decider.decide(table, write, 0)
+        entry, outcome = self.decider.decide(table, write)
         if entry is not None:
             self.committer.submit(entry)
         return outcome

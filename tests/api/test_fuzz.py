@@ -93,7 +93,7 @@ def test_other_bodies(body):
     with suppress(SherpaError):
         bodies.multiget_in(body)
     with suppress(SherpaError):
-        definition_in(body, "r")
+        definition_in(body)
 
 
 @many

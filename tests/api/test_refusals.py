@@ -79,7 +79,7 @@ CASES = [
     ("PUT", "tables/new", {"kind": "sorted"}, BAD, "'sorted'"),
     ("PUT", "tables/new", {"split_at": ["a"]}, (400, "needs_ordered"), "ordered"),
     ("PUT", "tables/new", {"shards": 0}, BAD, "from 1"),
-    ("PUT", "tables/new", {"regions": ["mars"]}, BAD, "'local'"),
+    ("PUT", "tables/new", {"regions": ["mars"]}, BAD, "There are: local"),
     ("PUT", "tables/new", {"default_ttl": 1}, BAD, "record expiry"),
     ("DELETE", "tables/nowhere", None, (404, "table_not_found"), "'nowhere'"),
     ("POST", "tables", None, (405, "method_not_allowed"), "GET"),

@@ -65,8 +65,8 @@ def test_a_key_deleted_while_its_shard_was_away_stays_deleted(own_cluster):
 @pytest.mark.parametrize(
     ("call", "body", "error", "cause"),
     [
-        ("LOW/split", {"at": "z"}, "bad_request", "not inside"),
-        ("HIGH/split", {"at": "m"}, "bad_request", "not inside"),
+        ("LOW/split", {"at": "z"}, "bad_request", "is in shard"),
+        ("HIGH/split", {"at": "m"}, "bad_request", "already starts"),
         ("LOW/split", {}, "conflict", "too few records"),
         ("LOW/split", {"key": "a"}, "bad_request", "Unknown body member"),
         ("HIGH/merge", {}, "bad_request", "last"),

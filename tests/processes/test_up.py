@@ -68,7 +68,7 @@ def test_units_can_be_added_but_not_taken_away(own_cluster):
 
 
 @pytest.mark.parametrize(
-    "part", ["units/local-2", "units/local-2/log", "controller", "sherpa.json"]
+    "part", ["units/local-2", "units/local-2/log", "controllers/local", "sherpa.json"]
 )
 def test_a_missing_part_is_refused_until_it_is_put_back(own_cluster, tmp_path, part):
     fill(own_cluster)
@@ -83,13 +83,16 @@ def test_a_missing_part_is_refused_until_it_is_put_back(own_cluster, tmp_path, p
 
 @pytest.mark.parametrize(
     ("part", "message"),
-    [("units/local-2", "was emptied or replaced"), ("controller", "replaced by an older one")],
+    [
+        ("units/local-2", "was emptied or replaced"),
+        ("controllers/local", "replaced by an older one"),
+    ],
 )
 def test_a_part_from_another_cluster_is_refused(own_cluster, tmp_path_factory, part, message):
     fill(own_cluster)
     own_cluster.stop()
     with Cluster(
-        tmp_path_factory.mktemp("other"), "--units=1" if part == "controller" else "--units=2"
+        tmp_path_factory.mktemp("other"), "--units=1" if "controller" in part else "--units=2"
     ) as other:
         pass
     shutil.rmtree(own_cluster.folder / part)

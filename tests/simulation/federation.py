@@ -17,6 +17,7 @@ from sherpa.replication.levelling import level
 from sherpa.replication.repairing import Repair
 from sherpa.replication.verifying import verify
 from sherpa.router.forwarding import write_for_two
+from sherpa.rpc.calls import ask
 from sherpa.runtime.answers import answer_to
 from sherpa.storage.calls import Get, Reading, Write
 from tests.simulation.processes import region_of
@@ -120,7 +121,9 @@ class Federation:
 
     async def add(self, name):
         keeper = self.sites[next(iter(self.sites.values())).catalog.atlas.keeper.name]
-        atlas = await once_up(keeper.directory.controller, region_calls.AddRegion(name))
+        atlas = await insist(
+            partial(ask, keeper.directory.controller, region_calls.AddRegion(name))
+        )
         site = await self._start(name, atlas, units=2)
         await until(lambda: site.catalog.here.state == "active")
         await insist(site.directory.refresh)

@@ -2,16 +2,25 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from functools import wraps
 
 import pytest
 from msgspec.structs import replace
 
 from sherpa.control import calls
+from sherpa.control.region_calls import Shun
 from sherpa.model import keys
-from sherpa.model.errors import ConditionFailed, OutcomeUnknown, TableNotFound, Unavailable
-from sherpa.model.mutations import Condition, Mutation
+from sherpa.model.errors import (
+    ConditionFailed,
+    OutcomeUnknown,
+    SherpaError,
+    TableNotFound,
+    Unavailable,
+)
+from sherpa.model.mutations import DELETE, Condition, Mutation
 from sherpa.model.tables import Definition
+from sherpa.replication import evicting
 from sherpa.router import batches
 from sherpa.rpc.calls import ask
 from sherpa.storage.calls import Write
@@ -322,11 +331,12 @@ async def test_regions_that_evicted_each_other_can_be_reunited(regions):
 @story
 async def test_a_table_that_only_an_evicted_region_held_comes_back_with_it(regions):
     await regions.create("own", regions=("eu",))
-    await regions.eu.set("own", "k", {"n": 1})
+    await regions.eu.write("own", "k", INCREMENT, token=b"x")
     with pytest.raises(TableNotFound, match="kept only in eu"):
         await regions.west.get("own", "k")
     await regions.west.evict(regions.eu)
     assert await regions.eu.rejoin() == []
+    assert (await regions.eu.write("own", "k", INCREMENT, token=b"x"))["fields"] == {"n": 1}
     assert (await insist(lambda: regions.eu.write("own", "k", INCREMENT)))["fields"] == {"n": 2}
 
 
@@ -337,3 +347,90 @@ async def test_a_new_region_knows_the_idempotency_keys_of_before(regions):
     for _ in range(3):
         await south.set("t", "k", {})
     assert (await south.write("t", "k", INCREMENT, token=b"x"))["fields"] == {"n": 1}
+
+
+@story
+async def test_rows_that_one_survivor_got_by_repair_reach_the_others(regions):
+    regions.cut("east")
+    for number in range(800):
+        await regions.east.set("t", f"k{number % 50}", {"n": number})
+    await asyncio.sleep(30)
+    regions.world.network.severed = {("east", "west"), ("west", "east")}
+    await insist(lambda: regions.east.set("t", "k7", {"n": 1000}, remote=True))
+    regions.cut("east")
+    await regions.west.evict(regions.east)
+    assert await regions.west.get("t", "k7") == {"n": 1000}
+    found = await regions.west.verify("t")
+    assert (found.records, found.differences) == (50, 0)
+
+
+@story
+async def test_a_stale_copy_that_rejoins_first_does_not_replace_the_last_good_one(regions):
+    await regions.create("pair", regions=("west", "eu"))
+    await regions.west.set("pair", "k", {"n": 1}, remote=True)
+    await regions.east.evict(regions.west)
+    await insist(lambda: regions.eu.set("pair", "k", {"n": 2}))
+    await regions.east.evict(regions.eu)
+    assert [line["record"] for line in await regions.west.rejoin()] == [{"n": 1}]
+    assert await regions.eu.rejoin() == []
+    assert await regions.eu.get("pair", "k") == {"n": 2}
+
+
+@story
+async def test_a_write_that_only_evicted_regions_had_is_reported_by_either(regions):
+    await regions.east.set("t", "k", {"n": 1})
+    await regions.settle()
+    regions.cut("eu")
+    await regions.west.write("t", "k", INCREMENT)
+    await regions.eu.evict(regions.east, regions.west)
+    regions.heal()
+    regions.cut("east")
+    assert [line["record"] for line in await regions.west.rejoin()] == [{"n": 2}]
+
+
+@story
+async def test_a_region_rejoins_without_a_table_that_it_alone_dropped(regions):
+    await regions.east.set("t", "k", {"n": 1}, remote=True)
+    regions.cut("east")
+    await ask(regions.east.directory.controller, calls.DropTable("t"))
+    await regions.west.evict(regions.east)
+    regions.heal()
+    await regions.east.rejoin()
+    assert await regions.west.get("t", "k") == {"n": 1}
+    with pytest.raises(TableNotFound, match="kept only in"):
+        await regions.east.get("t", "k")
+
+
+@story
+async def test_of_two_regions_that_evict_each_other_at_once_one_prevails(regions):
+    async def evict(site, other):
+        with suppress(SherpaError):
+            await evicting.begin(site.directory, [site.directory.atlas.named(other)])
+
+    await asyncio.gather(evict(regions.east, "west"), evict(regions.west, "east"))
+    await asyncio.sleep(60)
+    states = sorted(region.state for region in regions.eu.catalog.atlas.regions.values())
+    assert states == ["active", "active", "evicted"]
+
+
+@story
+async def test_an_eviction_that_fails_at_its_start_is_called_off(regions):
+    for site in regions.west, regions.eu:
+        await ask(site.directory.controller, Shun([1], sender=2))
+    await regions.create("later")
+    assert regions.eu.catalog.relations.shunned == ()
+
+
+@story
+async def test_min_version_is_met_by_a_delete_without_the_home(regions):
+    await regions.west.set("t", "k", {})
+    version = (await regions.west.delete("t", "k"))["version"].encode()
+    regions.cut("east")
+    assert await regions.west.get("t", "k", min_version=version) is None
+
+
+@story
+async def test_a_batch_that_deletes_and_inserts_one_key_takes_few_round_trips(regions):
+    writes = [(b"k", Write(INCREMENT if n % 2 else DELETE)) for n in range(200)]
+    results = await batches.write_many(regions.west.router, "t", writes)
+    assert not [result for result in results if b"error" in result]

@@ -106,7 +106,9 @@ async def test_the_catalog(tmp_path):
     member = Member(Address("unit", "127.0.0.1", 1), "http://127.0.0.1:2", log_id=3)
     state = EmbeddedState(tmp_path, here)
     units = {"unit": "active"}, {"unit": member}, {"old": Position(1, 2)}
-    catalog = Catalog("abc", "local", ATLAS, 4, 1, 5, *units, ledgers={2: Ledger(b"digests", True)})
+    catalog = Catalog(
+        "abc", "local", ATLAS, 4, 1, 5, *units, ledgers={2: Ledger(b"digests", True, b"horizon")}
+    )
     tables, operations = {"t": Listing(TABLE, "ready")}, {5: Operation(5, "token", "t", MOVE)}
     await state.save(replace(catalog, tables=tables, operations=operations, outcomes={"a": None}))
     state.close()

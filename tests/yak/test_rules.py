@@ -159,6 +159,16 @@ def test_a_new_unit_is_filled(units, rates):
     assert not kinds(run.under(rates, 60))
 
 
+def test_one_hot_key_does_not_keep_a_new_unit_empty():
+    run, rates = Run(), IDLE.copy()
+    rates[1234] = 1000
+    run.under(rates, 15)
+    run.model.units["new"] = Unit()
+    run.under(rates, 120)
+    assert run.share_of("new", EVEN) > 0.5
+    assert not kinds(run.under(rates, 60))
+
+
 def test_a_large_shard_is_split():
     run = Run(shards=4, mib=4 * 1500)
     assert kinds(run.under(IDLE, 30)) == {"split": 12}

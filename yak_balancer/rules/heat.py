@@ -31,9 +31,10 @@ def cool_hot_unit(load: Load, settings: Settings) -> Action | None:
 def fill_new_unit(load: Load, settings: Settings) -> Action | None:
     """In a large cluster, a new unit leaves no other far enough above its share to be cooled."""
     takers = load.filling & (load.room() >= 0) & (load.capacity == 1)
-    if not takers.any() or load.overloaded.any():
+    if not takers.any() or (load.overloaded & ~load.beyond_help).any():
         return None
-    busy = is_busy(load, settings)
+    # While one hot key is most of the traffic, only data can be shared out.
+    busy = is_busy(load, settings) and not load.overloaded.any()
     measure = load.heat if busy else load.bytes
     fair = load.fair_shares(measure)
     excess = load.by_unit(measure) - fair
@@ -48,7 +49,9 @@ def fill_new_unit(load: Load, settings: Settings) -> Action | None:
     reason = (
         f"{load.name(taker)} is new, and short of its share of {'requests' if busy else 'data'}"
     )
-    return _shift(load, settings, measure, giver, taker, reason)
+    action = _shift(load, settings, measure, giver, taker, reason)
+    # Beside a hot key it never reaches its share of requests, so splitting would have no end.
+    return None if isinstance(action, Split) and load.overloaded.any() else action
 
 
 def _shift(

@@ -17,6 +17,7 @@ from sherpa.router.abroad import ListProblems
 from sherpa.router.directory import Directory
 from sherpa.router.retries import persistently
 from sherpa.rpc.calls import Call, R, ask
+from sherpa.rpc.peer import RETRY_ADVICE
 from sherpa.runtime.answers import now
 from sherpa.storage.calls import Report, UnitReport
 
@@ -40,15 +41,22 @@ class Context:
         await self.directory.refresh_if_possible()
         return answer
 
-    async def amend(self, call: Call[Atlas], region: Region | None = None) -> Atlas:
+    async def amend(self, call: Call[Atlas]) -> Atlas:
         """Has the keeper change the atlas. Regions that cannot be told now will ask for it."""
         directory = self.directory
 
         async def attempt() -> Atlas:
             await directory.refresh()
-            return await ask(directory.controller_of(region or directory.atlas.keeper), call)
+            if not directory.atlas.active():
+                raise Unavailable(f"Region {directory.region.name} has been evicted. Ask another.")
+            return await ask(directory.controller_of(directory.atlas.keeper), call)
 
-        atlas = await persistently(attempt)
+        try:
+            atlas = await persistently(attempt)
+        except OutcomeUnknown as doubt:
+            raise OutcomeUnknown(
+                str(doubt).replace(RETRY_ADVICE, "Ask again to find out.")
+            ) from None
         await self.spread(atlas)
         return atlas
 
@@ -67,8 +75,9 @@ class Context:
         while not is_done():
             await asyncio.sleep(_RETRY_SECONDS)
             await self.directory.refresh_if_possible()
-            problems = await self.problems()
-            if not (problem := problems.get(self.directory.region.name)):
+            problems, atlas = await self.problems(), self.directory.atlas
+            concerned = self.directory.region, *atlas.peers_of(self.directory.region)
+            if not (problem := next(filter(None, (problems.get(r.name) for r in concerned)), None)):
                 unhindered_at = now()
             stuck = now() > unhindered_at + limits.ADMIN_SECONDS
             if stuck or self.stopping or now() > began + limits.OPERATION_SECONDS:

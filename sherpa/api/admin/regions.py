@@ -18,6 +18,7 @@ from sherpa.model.errors import BadRequest, Conflict, SherpaError, Unavailable
 from sherpa.model.stamps import time_ns_of
 from sherpa.model.tables import Table
 from sherpa.replication import evicting, rejoining, verifying
+from sherpa.replication.levelling import check_reachable
 from sherpa.replication.repairing import Repair
 from sherpa.router.directory import Directory
 from sherpa.router.retries import persistently
@@ -44,7 +45,9 @@ async def listing(context: Context, _: Request) -> replies.RegionList:
 
 async def add(context: Context, request: Request) -> replies.RegionList:
     small_body(NOTHING, await request.body())
-    name = request.path_params["region"]
+    name, directory = request.path_params["region"], context.directory
+    await persistently(directory.refresh)
+    await check_reachable(directory, directory.atlas.active(), "Bring it back, or evict it.")
     new = (await context.amend(AddRegion(name))).named(name)
     await _until_settled(context, f"Adding {name}", [new], "active", "evicted")
     return views.regions(context.directory.atlas)

@@ -5,10 +5,10 @@ from secrets import token_hex
 from starlette.requests import Request
 
 from sherpa.api.admin import views
-from sherpa.api.admin.context import Context, small_body
+from sherpa.api.admin.context import NOTHING, Context, small_body
 from sherpa.api.bodies import Body, Shape
 from sherpa.control.calls import MergeWish, MoveWish, Reshape, SplitWish, Wish
-from sherpa.control.operations import following, shard_in
+from sherpa.control.operations import following, shard_in, shard_is_busy, shards_changed_by
 from sherpa.model.errors import BadRequest, excerpt
 from sherpa.model.replies import ShardList
 from sherpa.storage.calls import Report
@@ -23,7 +23,7 @@ class _MoveBody(Body, kw_only=True):
     to: str
 
 
-_SPLIT, _MOVE, _NOTHING = Shape(_SplitBody), Shape(_MoveBody), Shape(Body)
+_SPLIT, _MOVE = Shape(_SplitBody), Shape(_MoveBody)
 
 
 async def listing(context: Context, request: Request) -> ShardList:
@@ -44,10 +44,12 @@ async def move(context: Context, request: Request) -> ShardList:
 
 
 async def merge(context: Context, request: Request) -> ShardList:
-    small_body(_NOTHING, await request.body())
+    small_body(NOTHING, await request.body())
     shard_id, table = _shard_id(request), await context.table(request)
     first = shard_in(table, shard_id)
     if (second := following(table, first)).unit != first.unit:
+        if first.id in shards_changed_by(context.directory.map.running):
+            raise shard_is_busy(first)
         await _reshape(context, request, second.id, MoveWish(first.unit))
     await _reshape(context, request, first.id, MergeWish())
     return await _afterwards(context, request)
