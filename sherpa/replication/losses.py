@@ -61,10 +61,8 @@ class _Search:
         self._overwritten = {t: p for t, p in theirs.held_by(here).items() if theirs.holders_of(p)}
         # A table that they dropped is no loss. One that they never knew of is, and so is our stale
         # copy of one whose last holder is away.
-        kept, last_known = (
-            afterwards.held_by(afterwards.named(here.name)),
-            theirs.regions[here.id].last_table_id,
-        )
+        kept = afterwards.held_by(afterwards.named(here.name))
+        last_known = theirs.regions[here.id].last_table_id
         self._given_up = {
             table: placement
             for table, placement in directory.atlas.held_by(here).items()
@@ -93,11 +91,7 @@ class _Search:
             if table in self._given_up or (outran_log and table in self._overwritten):
                 self.exact &= table not in self._theirs.tables
                 async for record in self._records(table):
-                    key, version = (
-                        records.key_of(record).decode(),
-                        records.version_of(record).decode(),
-                    )
-                    yield _Line(placement.name, key, version, record=Raw(records.fields_of(record)))
+                    yield _line_of_record(placement, record)
 
     def _lost_from(self, change: Change) -> Placement | None:
         if change.origin not in self._settled or change.stamp <= self._settled[change.origin]:
@@ -133,6 +127,11 @@ class _Search:
             for record, _ in extract.rows.values():
                 yield record
             start = extract.end
+
+
+def _line_of_record(placement: Placement, record: records.Stored) -> _Line:
+    key, version = records.key_of(record).decode(), records.version_of(record).decode()
+    return _Line(placement.name, key, version, record=Raw(records.fields_of(record)))
 
 
 def _line_of_write(placement: Placement, change: Change) -> _Line:

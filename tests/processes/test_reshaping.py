@@ -98,7 +98,7 @@ def test_a_move_whose_target_is_stuck_is_undone(slow_move):
         table.split(shard.id)
     os.kill(target, signal.SIGSTOP)
     try:
-        assert "The move was undone" in str(moving.exception())
+        assert "The move to local-2 was undone" in str(moving.exception())
     finally:
         os.kill(target, signal.SIGCONT)
     assert [(each.unit, each.records) for each in table.shards()] == [("local-1", 600)]

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sherpa import BadRequest, ConditionFailed, Conflict, TableNotFound, Unavailable, Write
+from sherpa import BadRequest, Client, ConditionFailed, Conflict, TableNotFound, Unavailable, Write
 from tests.cluster import until
 from tests.regions.helpers import NAMES, isolate, reconnect, until_shipped
 from tests.wire import Api
@@ -158,7 +158,7 @@ def test_a_paused_link_shows_in_status_and_fails_forwarding_at_once(at, federati
     assert west.get("k").fields == {"n": 1}
     at.west.create_table(name, kind="ordered")
     with pytest.raises(Unavailable, match="paused"):
-        at.west.create_table("never")
+        Client(at.west.url, retry_seconds=0).create_table("never")
     reconnect(at.west)
     until(lambda: west.get("k").fields == {"n": 2})
 

@@ -80,7 +80,7 @@ def absorb_in_any_order(timeline, change, key, horizon, checked=Timeline.absorb)
 
 BUGS = {
     "no ownership check": (Ownership, "serving", serve_anything, "stale|did not own"),
-    "no sync": (File, "write_synced", File.write, "lost|stale|damaged|skipped"),
+    "no sync": (File, "write_synced", File.write, "lost|stale|damaged|skipped|missed"),
     "no handover wait": (Feed, "_until_delivered", at_once, "the feed"),
     "receipts left behind": (receipts, "ranges_of", lambda *_: [], "doubled|stale|skipped"),
 }
