@@ -1,6 +1,7 @@
 """Writes at a steady rate in one region, and a probe that watches for them in another."""
 
 import asyncio
+import gc
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -44,6 +45,7 @@ def measure(east: str, west: str, records: int, rate: int, seconds: int) -> Foun
 
 
 async def load(url: str, records: int, rate: int, seconds: int) -> float:
+    gc.freeze()  # or this process would stall, and then send a burst
     random, made, sent = Random(rate), 0, 0
 
     async def write() -> None:

@@ -28,8 +28,8 @@ EVERY_TABLE = keys.table_prefix(1), keys.LAST
 _PASSING = Unavailable, Overloaded, DiskFull
 _RETRY_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 1.0
-_SAVE_SECONDS = 0.05
-_GATHER_SECONDS = 0.004  # at the log's end, so that a busy unit is not read for every commit
+_SAVE_SECONDS = 0.1
+_GATHER_SECONDS = 0.008  # at the log's end, so that a busy unit is not read for every commit
 _UNSAVED_BYTES = MIB  # of log with no news in it
 _WINDOW_BYTES = 8 * MIB
 

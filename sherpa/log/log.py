@@ -12,6 +12,7 @@ from sherpa.log import format as fmt
 from sherpa.log import segments
 from sherpa.log.format import Position
 from sherpa.log.recovery import Replay, recover
+from sherpa.log.tail import Tail
 from sherpa.runtime.disk import Folder
 from sherpa.runtime.environments import disk_full
 from sherpa.runtime.workers import Offload
@@ -51,6 +52,7 @@ class Log:
         self._segment, self.end = recover(folder, since, replay)
         self.id = self._segment.log_id
         self._term = self.end.term + 1
+        self._tail = Tail(segment_bytes // 2)
         self._spare: asyncio.Task[bool] | None = None
 
     async def append(self, payload: bytes, *, frees_space: bool = False) -> Position:
@@ -63,6 +65,7 @@ class Log:
             await self._start_segment(offset, 0 if frees_space else self._floor_bytes)
         await self._commits(partial(self._segment.write_synced, offset, batch))
         self.end = Position(self._term, offset + len(batch))
+        self._tail.add(offset, payload, self.end)
         if self._spare is None and room < self._segment_bytes // 2:
             self._spare = asyncio.create_task(self._make_spare(self._floor_bytes))
         return self.end
@@ -71,6 +74,8 @@ class Log:
         """The durable batches from `offset` on, each with the position after it."""
         if offset == self.end.offset:
             return []
+        if recent := self._tail.read(offset, about_bytes):
+            return recent
         read = partial(segments.read_batches, self._folder, offset, self.end.offset, about_bytes)
         return await self._chores(read)
 
