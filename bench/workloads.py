@@ -42,9 +42,11 @@ class Run:
     # Never reuse one on a loaded system: its updates would write values that are already there.
     seed: int
     hot_start: float | None = None  # for Sherpa: 80% of requests go to 20% of the keys, from here
+    rate: int | None = None  # for Sherpa: requests a second, in place of as many as it will take
 
     def parameters(self) -> dict[str, int | float | str]:
         """All that a generator knows of the run, so that none keeps constants of its own."""
+        optional = {"hot_start": self.hot_start, "rate": self.rate}
         return {
             "table": TABLE,
             "first_key": FIRST_KEY,
@@ -58,7 +60,7 @@ class Run:
             "seconds": self.seconds,
             "seed": self.seed,
             "sample_rate": LATENCY_SAMPLE_RATE,
-        } | ({} if self.hot_start is None else {"hot_start": self.hot_start})
+        } | {name: value for name, value in optional.items() if value is not None}
 
     def arguments(self, prefix: str = "") -> list[str]:
         return [f"{prefix}{name}={value}" for name, value in self.parameters().items()]

@@ -33,12 +33,20 @@ function setup(thread)
   worker = thread
 end
 
+-- Milliseconds until the next request is due. One that is late is sent at once.
+local due_us
+local function pace()
+  due_us = (due_us or microseconds()) + 1e6 / run.rate
+  return math.max(0, (due_us - microseconds()) / 1e3)
+end
+
 function init(arguments)
   for _, argument in ipairs(arguments) do
     local name, value = argument:match("(.-)=(.*)")
     run[name] = tonumber(value) or value
   end
   math.randomseed(run.seed)
+  delay = run.rate and pace
   local letters = ffi.new("char[?]", TEXT_BYTES)
   for i = 0, TEXT_BYTES - 1 do
     letters[i] = ALPHABET:byte(random(#ALPHABET))

@@ -14,9 +14,10 @@ from bench.processes import family
 from bench.regions import backlog, lag
 from bench.report import markdown_table
 from bench.systems.sherpa import Sherpa, SherpaServer
+from bench.workloads import WORKLOADS, Run
 
 ROUND_TRIP_MS = 80
-_RATES = (2000, 4000, 6000, 8000, 12_000, 16_000, 24_000)
+_RATES = (2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 24_000)
 
 
 @contextmanager
@@ -36,7 +37,7 @@ def loaded(consistency: str, dataset: Dataset, scratch: Path) -> Iterator[tuple[
 
 @options.command
 @options.records(200_000)
-@options.count("--seconds", 20, "At each rate.")
+@options.count("--seconds", 35, "At each rate: long enough for checkpoints and a sweep.")
 @options.count("--writes", 500_000, "In the backlog.")
 @options.seed
 @options.scratch
@@ -47,7 +48,8 @@ def main(records: int, seconds: int, writes: int, seed: int, scratch: Path) -> N
     for consistency in "timeline", "eventual":
         with loaded(consistency, Dataset(records, seed), scratch) as (east, west_url):
             for rate in _RATES:
-                found = lag.measure(east.url, west_url, records, rate, seconds)
+                run = Run(WORKLOADS["update"], records, seconds, seed + rate, rate=rate)
+                found = lag.measure(east, west_url, run)
                 lags.append([consistency, f"{rate:,}", *found.cells()])
                 backlog.until_shipped(east)
                 if found.lag_p99_ms >= ROUND_TRIP_MS or found.achieved < 0.95 * rate:

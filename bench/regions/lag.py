@@ -1,23 +1,19 @@
 """Writes at a steady rate in one region, and a probe that watches for them in another."""
 
-import asyncio
-import gc
 import time
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from multiprocessing import get_context
-from random import Random
 
 import numpy
-import uvloop
 
-from bench.dataset import FIELDS, TABLE, VALUE_BYTES, key_at
-from sherpa import AsyncClient, Client
+from bench.dataset import TABLE
+from bench.processes import GENERATOR_CORE, pinned
+from bench.systems.sherpa import SherpaServer
+from bench.workloads import Run
+from sherpa import Client
 
 HEADER = ["achieved", "write p50, ms", "write p99", "lag p50, ms", "lag p99"]
 
 _TICK_SECONDS = 0.002
-_MOST_IN_FLIGHT = 1000
 _POLLS_A_PROBE = 4
 
 
@@ -36,32 +32,10 @@ class Found:
         return [f"{self.achieved:,.0f}", *(f"{ms:.1f}" for pair in times for ms in pair)]
 
 
-def measure(east: str, west: str, records: int, rate: int, seconds: int) -> Found:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        pool.submit(int).result()  # so that its start-up is over
-        probing = pool.submit(probe, east, west, f"probe-{rate}", seconds)
-        achieved = uvloop.run(load(east, records, rate, seconds))
-        return Found(achieved, *probing.result())
-
-
-async def load(url: str, records: int, rate: int, seconds: int) -> float:
-    gc.freeze()  # or this process would stall, and then send a burst
-    random, made, sent = Random(rate), 0, 0
-
-    async def write() -> None:
-        nonlocal made
-        value = random.randbytes(VALUE_BYTES // 2).hex()
-        await table.set(key_at(random.randrange(records)), {random.choice(FIELDS): value})
-        made += 1
-
-    async with AsyncClient(url) as db, asyncio.TaskGroup() as tasks:
-        table, began = db.table(TABLE), time.monotonic()
-        while (passed := time.monotonic() - began) < seconds:
-            while sent < min(passed * rate, made + _MOST_IN_FLIGHT):
-                tasks.create_task(write())
-                sent += 1
-            await asyncio.sleep(_TICK_SECONDS)
-        return made / seconds
+def measure(east: SherpaServer, west_url: str, run: Run) -> Found:
+    with pinned(east.generator(run), GENERATOR_CORE) as generator:
+        timings = probe(east.url, west_url, f"probe-{run.seed}", run.seconds)
+        return Found(east.outcome(generator.finish()).per_second, *timings)
 
 
 def probe(east: str, west: str, key: str, seconds: int) -> tuple[list[float], list[float]]:

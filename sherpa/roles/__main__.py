@@ -29,6 +29,8 @@ from sherpa.roles.config import (
 def main() -> NoReturn:
     config: Config = msgspec.json.decode(sys.stdin.buffer.readline(), type=Config)
     logging.basicConfig(format=f"%(asctime)s {config.name}: %(message)s")
+    # The event loop gives up the GIL at each system call, and waits this long for a busy thread.
+    sys.setswitchinterval(0.0005)
     Thread(target=_end_with_supervisor, daemon=True).start()
     try:
         uvloop.run(_serve(config))

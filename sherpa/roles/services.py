@@ -78,6 +78,7 @@ async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
         await serve_calls(calls, config.name, config.secret, _UNIT_CALLS, unit)
         async with serving_http(router, listeners):
             yield
+        unit.writer.checkpointer.due.set()  # which hurries one that is under way
         await unit.writer.checkpointer.checkpoint()
         running.cancel()
 

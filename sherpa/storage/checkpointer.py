@@ -16,6 +16,7 @@ from typing import NoReturn, TypeVar
 from sherpa.log.log import Log
 from sherpa.model.errors import DiskFull
 from sherpa.model.keys import KeyRange
+from sherpa.runtime.answers import now
 from sherpa.runtime.workers import Offload
 from sherpa.storage import receipts
 from sherpa.storage.parts import Part, in_parts, without
@@ -27,6 +28,8 @@ T = TypeVar("T")
 
 _QUIET_SECONDS = 10.0  # the longest between checkpoints
 _FULL_DISK_RETRY_SECONDS = 0.5
+_GENTLE_PARTS = 16  # to one of the usual size
+_LONGEST_REST_SECONDS = 0.05
 
 logger = logging.getLogger(__name__)
 
@@ -59,9 +62,10 @@ class Checkpointer:
                 patience = _FULL_DISK_RETRY_SECONDS if self.disk_full else _QUIET_SECONDS
                 async with asyncio.timeout(patience):
                     await self.due.wait()
-            await self.checkpoint()
+            await self.checkpoint(gently=not self.due.is_set())
 
-    async def checkpoint(self) -> None:
+    async def checkpoint(self, gently: bool = False) -> None:
+        """One that nothing is waiting for goes in small parts, with rests, to spare requests."""
         async with self._one_at_a_time:
             self.due.clear()
             rows = self._state.rows
@@ -70,11 +74,14 @@ class Checkpointer:
                     return
                 self._frozen_at = self._state.mark()
                 rows.freeze()
-                divide = partial(in_parts, rows.frozen.rows, self._sizes.checkpoint_part_bytes)
-                self._unwritten = await self._offload(divide)
+                gently = gently and self._is_unhurried()
+                part_bytes = self._sizes.checkpoint_part_bytes // (_GENTLE_PARTS if gently else 1)
+                self._unwritten = await self._offload(
+                    partial(in_parts, rows.frozen.rows, part_bytes)
+                )
             mark = self._frozen_at
             try:
-                await self._write(mark)
+                await self._write(mark, gently)
             except DiskFull:
                 if not self.disk_full:
                     logger.error("The disk is too full for a checkpoint. Free some space.")
@@ -87,7 +94,7 @@ class Checkpointer:
             needed = self._state.oldest_needed_offset(self._sizes.retained_log_bytes)
             await self._log.discard_before(min(mark.position.offset, needed))
 
-    async def _write(self, mark: Mark) -> None:
+    async def _write(self, mark: Mark, gently: bool) -> None:
         store, uncleared = self._store, self._state.ownership.uncleared
         # Garbage goes first: on a full disk, its pages are the room for the rest.
         garbage = self._garbage()
@@ -97,12 +104,20 @@ class Checkpointer:
         while self._unwritten:
             part = without(self._unwritten[0], uncleared)
             frozen, floor = self._state.rows.frozen.rows, self._sizes.store_floor_bytes
+            began = now()
             await self._in_store(partial(store.put, frozen, part, floor))
             self._unwritten.popleft()
+            if gently and self._unwritten and self._is_unhurried():
+                await asyncio.sleep(min(2 * (now() - began), _LONGEST_REST_SECONDS))
         await self._in_store(partial(store.put_mark, mark))
         # No rows of the mark's garbage are still on their way, so what is empty now is done with.
         done = [rows for rows in mark.ownership.uncleared if rows in cleared]
         uncleared[:] = [rows for rows in uncleared if rows not in done]
+
+    def _is_unhurried(self) -> bool:
+        rows = self._state.rows
+        held = rows.frozen.weight + rows.active.weight
+        return held < self._sizes.checkpoint_weight // 2 and not self.due.is_set()
 
     async def _in_store(self, change: Callable[[], T]) -> T:
         result = await self._offload(change)

@@ -7,11 +7,13 @@ from typing import NoReturn
 from sherpa.model import keys
 from sherpa.model.errors import DiskFull, Overloaded
 from sherpa.model.stamps import STAMP_BYTES, Stamp
+from sherpa.runtime.answers import now
 from sherpa.storage.entries import AnnexSet
 from sherpa.storage.state import State
 from sherpa.storage.writer import Writer
 
-_CHUNK_ROWS = 256
+_CHUNK_ROWS = 512
+_LONGEST_REST_SECONDS = 0.015  # between chunks, which still outruns any unit's writes
 
 
 async def keep_collecting(state: State, writer: Writer, every_seconds: float) -> NoReturn:
@@ -30,6 +32,7 @@ async def _sweep(state: State, writer: Writer, table_id: int) -> None:
     low: bytes | None
     low, high = keys.annexes_of(keys.table_range(table_id))
     while low is not None:
+        began = now()
         found, low = state.rows.first_rows(low, high, False, _CHUNK_ROWS)
         horizon, passed = state.standing.horizon(table_id), []
         for row in [row for row, value in found if value]:
@@ -40,4 +43,4 @@ async def _sweep(state: State, writer: Writer, table_id: int) -> None:
         if passed:
             await writer.commit(*passed)
             await writer.room()
-        await asyncio.sleep(0)
+        await asyncio.sleep(min(2 * (now() - began), _LONGEST_REST_SECONDS))
