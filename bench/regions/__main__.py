@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +33,7 @@ def loaded(consistency: str, dataset: Dataset, scratch: Path) -> Iterator[tuple[
                 os.sched_setaffinity(thread.id, os.sched_getaffinity(0))
         east.load(dataset)
         backlog.until_shipped(east)
+        time.sleep(15)  # until the load itself has been checkpointed
         yield east, json.loads(east.cluster_file.read_text())["regions"]["west"]["url"]
 
 
