@@ -18,7 +18,8 @@ from bench.systems.sherpa import Sherpa, SherpaServer
 from bench.workloads import WORKLOADS, Run
 
 ROUND_TRIP_MS = 80
-_RATES = (2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 24_000)
+_GOAL = 2000
+_RATES = (1000, 2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 24_000)
 
 
 @contextmanager
@@ -40,7 +41,7 @@ def loaded(consistency: str, dataset: Dataset, scratch: Path) -> Iterator[tuple[
 @options.command
 @options.records(200_000)
 @options.count("--seconds", 35, "At each rate: long enough for checkpoints and a sweep.")
-@options.count("--writes", 500_000, "In the backlog.")
+@options.count("--writes", 500_000, "In the backlog; 0 for none.", least=0)
 @options.seed
 @options.scratch
 def main(records: int, seconds: int, writes: int, seed: int, scratch: Path) -> None:
@@ -54,11 +55,14 @@ def main(records: int, seconds: int, writes: int, seed: int, scratch: Path) -> N
                 found = lag.measure(east, west_url, run)
                 lags.append([consistency, f"{rate:,}", *found.cells()])
                 backlog.until_shipped(east)
-                if found.lag_p99_ms >= ROUND_TRIP_MS or found.achieved < 0.95 * rate:
+                too_much = found.lag_p99_ms >= ROUND_TRIP_MS or found.achieved < 0.95 * rate
+                if too_much and rate >= _GOAL:
                     break
-            backlogs.append([consistency, *backlog.measure(east, records, writes, seed)])
-    click.echo(markdown_table(["table", "offered a second", *lag.HEADER], lags), nl=False)
-    click.echo(f"\n\n{markdown_table(['table', *backlog.HEADER], backlogs)}")
+            if writes:
+                backlogs.append([consistency, *backlog.measure(east, records, writes, seed)])
+    click.echo(markdown_table(["table", "offered a second", *lag.HEADER], lags))
+    if backlogs:
+        click.echo(f"\n{markdown_table(['table', *backlog.HEADER], backlogs)}")
     click.echo(f"\n- Machine: {machine.describe(scratch)}")
 
 

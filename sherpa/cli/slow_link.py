@@ -1,50 +1,70 @@
 """A loopback proxy that adds latency, so that regions on one machine seem far apart."""
 
 import asyncio
-from contextlib import closing, suppress
+from collections import deque
+from typing import cast
 
 from msgspec.structs import replace
 
-from sherpa.model.limits import KIB
 from sherpa.rpc.calls import Address
-from sherpa.runtime.answers import now
-from sherpa.runtime.groups import task_group
-
-_CHUNK_BYTES = 256 * KIB
-_CHUNKS_IN_FLIGHT = 256
+from sherpa.runtime.answers import spawn
 
 
 async def slowed(address: Address, round_trip_seconds: float) -> Address:
     if not round_trip_seconds:
         return address
-
-    async def relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with suppress(OSError, asyncio.CancelledError), closing(writer):
-            far_reader, far_writer = await asyncio.open_connection(address.host, address.port)
-            with closing(far_writer):
-                async with task_group() as ways:
-                    ways.create_task(_carry(reader, far_writer, round_trip_seconds / 2))
-                    ways.create_task(_carry(far_reader, writer, round_trip_seconds / 2))
-
-    server = await asyncio.start_server(relay, address.host, 0)
+    server = await asyncio.get_running_loop().create_server(
+        lambda: _End(round_trip_seconds / 2, dial=address), address.host, 0
+    )
     return replace(address, port=server.sockets[0].getsockname()[1])
 
 
-async def _carry(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, delay: float) -> None:
-    """Ends by raising, once the reader has closed, so that the other way ends too."""
-    in_flight: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue(_CHUNKS_IN_FLIGHT)
+class _End(asyncio.Protocol):
+    """Passes what it reads to the other end, later. It reads only while that end can write."""
 
-    async def deliver() -> None:
-        while True:
-            due, chunk = await in_flight.get()
-            await asyncio.sleep(due - now())
-            if not chunk:
-                raise ConnectionResetError
-            writer.write(chunk)
-            await writer.drain()
+    _transport: asyncio.Transport
+    other: "_End"
 
-    async with task_group() as tasks:
-        tasks.create_task(deliver())
-        while chunk := await reader.read(_CHUNK_BYTES):
-            await in_flight.put((now() + delay, chunk))
-        await in_flight.put((now() + delay, b""))
+    def __init__(self, delay: float, dial: Address | None = None) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._delay = delay
+        self._dial = dial
+        self._in_flight: deque[bytes] = deque()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        if self._dial is not None:
+            self._transport.pause_reading()
+            spawn(self._connect(self._dial))
+
+    def data_received(self, data: bytes) -> None:
+        self._in_flight.append(data)
+        self._loop.call_later(self._delay, self._deliver)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if hasattr(self, "other"):
+            self.data_received(b"")
+
+    def pause_writing(self) -> None:
+        self.other._transport.pause_reading()
+
+    def resume_writing(self) -> None:
+        self.other._transport.resume_reading()
+
+    def _deliver(self) -> None:
+        data, far = self._in_flight.popleft(), self.other._transport
+        if not data:
+            far.close()
+        elif not far.is_closing():
+            far.write(data)
+
+    async def _connect(self, address: Address) -> None:
+        far = _End(self._delay)
+        far.other = self
+        try:
+            await self._loop.create_connection(lambda: far, address.host, address.port)
+        except OSError:
+            self._transport.close()
+        else:
+            self.other = far
+            self._transport.resume_reading()

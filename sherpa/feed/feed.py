@@ -29,7 +29,7 @@ _PASSING = Unavailable, Overloaded, DiskFull
 _RETRY_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 1.0
 _SAVE_SECONDS = 0.1
-_GATHER_SECONDS = 0.008  # at the log's end, so that a busy unit is not read for every commit
+_GATHER_SECONDS = 0.012  # at the log's end, so that a busy unit is not read for every commit
 _UNSAVED_BYTES = MIB  # of log with no news in it
 _WINDOW_BYTES = 8 * MIB
 
@@ -56,12 +56,14 @@ class Feed:
         start: str | Cursor,
         share: Callable[[str], bool] = lambda unit: True,
         window: int = 1,
+        but_from: int = 0,
     ) -> None:
         self._directory = directory
         self._sink = sink
         self._name = start if isinstance(start, str) else None
         self._share = share
         self._window = window
+        self._but_from = but_from  # a region whose changes are left out
         self._taken: Cursor = {}  # by the sink
         self.delivered: Cursor = {} if isinstance(start, str) else dict(start)  # and saved
 
@@ -106,7 +108,7 @@ class Feed:
         """The window opens by one with each part taken, so a sink that fails is sent little."""
 
         async def hand_over(
-            entries: list[Entry], end: Position, last: Awaitable[None] | None
+            entries: list[Entry], end: Position, has_news: bool, last: Awaitable[None] | None
         ) -> None:
             if events := [each for each in entries if isinstance(each, Event)]:
                 await self._sink(unit, events)
@@ -116,14 +118,14 @@ class Feed:
             if self._name is None:
                 self.delivered[unit] = end
             # Saving writes to the log, which must not itself call for another save.
-            elif entries or end.offset - self.delivered[unit].offset > _UNSAVED_BYTES:
+            elif has_news or end.offset - self.delivered[unit].offset > _UNSAVED_BYTES:
                 worth_saving.set()
 
         position, allowed = self._taken[unit], 1
         flying: deque[asyncio.Task[None]] = deque()
         async with task_group() as tasks:
             while True:
-                part = await self._ask(unit, ReadLog(position, EVERY_TABLE, wait=True))
+                part = await self._ask(unit, ReadLog(position, EVERY_TABLE, True, self._but_from))
                 for handovers, entries, position in _stretches(part):
                     for handover in handovers:
                         await self._until_delivered(handover.source, handover.position)
@@ -135,7 +137,9 @@ class Feed:
                         await flying.popleft()
                         allowed = min(allowed + 1, self._window)
                     last = flying[-1] if flying else None
-                    flying.append(tasks.create_task(hand_over(entries, position, last)))
+                    flying.append(
+                        tasks.create_task(hand_over(entries, position, bool(part.batches), last))
+                    )
                 if part.at_end and part.batches:
                     await asyncio.sleep(_GATHER_SECONDS)
 

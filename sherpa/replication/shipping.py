@@ -51,7 +51,12 @@ class Shipper:
             with suppress(SherpaError):  # such as that a unit has yet to open the cursor
                 try:
                     await Feed(
-                        self._directory, self._ship, self._cursor, self._share, _WINDOW
+                        self._directory,
+                        self._ship,
+                        self._cursor,
+                        self._share,
+                        _WINDOW,
+                        but_from=self.peer.id,
                     ).run()
                 except CursorExpired:
                     for unit in filter(self._share, self._directory.units):
@@ -62,7 +67,7 @@ class Shipper:
         by_table: Cargo = defaultdict(list)
         for event in events:
             if type(event) is Change:
-                if event.stamp and event.origin != self.peer.id:
+                if event.stamp:
                     by_table[keys.table_id_of(event.key)].append(event)
             elif type(event) is Receipt:
                 by_table[keys.table_id_of(key_of_arrival(event))].append(event)

@@ -184,6 +184,7 @@ class ReadLog(Call[LogPart]):
     after: Position
     rows: KeyRange
     wait: bool  # a short while, if there is nothing new
+    but_from: int = 0  # a region whose changes are left out
 
 
 class FindCursor(Call[Position]):

@@ -36,6 +36,8 @@ async def read_log(state: State, log: Log, committer: Committer, call: ReadLog) 
     end, position, batches = state.position, call.after, []
     for payload, position in await log.read(call.after.offset, _PART_BYTES):
         if entries := [each for each in decode_entries(payload) if _concerns(each, call.rows)]:
+            if call.but_from:  # the batch stays, so that its reader knows to move its cursor
+                entries = [e for e in entries if type(e) is not Change or e.origin != call.but_from]
             batches.append(LogBatch(entries, position))
     return LogPart(batches, position, at_end=position.offset >= end.offset)
 
