@@ -6,9 +6,9 @@ every one of those rows again.
 """
 
 import asyncio
+import heapq
 import logging
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import NoReturn, TypeVar
@@ -19,7 +19,7 @@ from sherpa.model.keys import KeyRange
 from sherpa.runtime.answers import now
 from sherpa.runtime.workers import Offload
 from sherpa.storage import receipts
-from sherpa.storage.parts import Part, in_parts, without
+from sherpa.storage.parts import Part, next_part, runs_of, without
 from sherpa.storage.sizes import Sizes
 from sherpa.storage.state import State
 from sherpa.storage.store import Mark, Store
@@ -52,7 +52,8 @@ class Checkpointer:
         self._on_progress = on_progress
         self._one_at_a_time = asyncio.Lock()
         self._frozen_at: Mark | None = None
-        self._unwritten: deque[Part] = deque()  # of the frozen rows
+        self._unwritten: Iterator[bytes] = iter(())  # the frozen rows' keys, in order
+        self._in_hand: Part | None = None  # taken from those, and kept if the disk is full
         self.due = asyncio.Event()
         self.disk_full = False
 
@@ -74,11 +75,7 @@ class Checkpointer:
                     return
                 self._frozen_at = self._state.mark()
                 rows.freeze()
-                gently = gently and self._is_unhurried()
-                part_bytes = self._sizes.checkpoint_part_bytes // (_GENTLE_PARTS if gently else 1)
-                self._unwritten = await self._offload(
-                    partial(in_parts, rows.frozen.rows, part_bytes)
-                )
+                self._unwritten = await self._in_order(list(rows.frozen.rows), gently)
             mark = self._frozen_at
             try:
                 await self._write(mark, gently)
@@ -94,6 +91,14 @@ class Checkpointer:
             needed = self._state.oldest_needed_offset(self._sizes.retained_log_bytes)
             await self._log.discard_before(min(mark.position.offset, needed))
 
+    async def _in_order(self, keys: list[bytes], gently: bool) -> Iterator[bytes]:
+        runs = list(runs_of(keys))
+        for run in runs:
+            began = now()
+            await self._offload(run.sort)
+            await self._rest(began, gently)
+        return heapq.merge(*runs)
+
     async def _write(self, mark: Mark, gently: bool) -> None:
         store, uncleared = self._store, self._state.ownership.uncleared
         # Garbage goes first: on a full disk, its pages are the room for the rest.
@@ -101,23 +106,32 @@ class Checkpointer:
         cleared = await self._in_store(partial(store.clear, garbage)) if garbage else []
         if cleared != garbage:
             self.due.set()
-        while self._unwritten:
-            part = without(self._unwritten[0], uncleared)
-            frozen, floor = self._state.rows.frozen.rows, self._sizes.store_floor_bytes
+        frozen, floor = self._state.rows.frozen.rows, self._sizes.store_floor_bytes
+        began = now()
+        while part := self._in_hand or await self._take(frozen, gently):
+            self._in_hand = part
+            await self._in_store(partial(store.put, frozen, without(part, uncleared), floor))
+            self._in_hand = None
+            await self._rest(began, gently)
             began = now()
-            await self._in_store(partial(store.put, frozen, part, floor))
-            self._unwritten.popleft()
-            if gently and self._unwritten and self._is_unhurried():
-                await asyncio.sleep(min(2 * (now() - began), _LONGEST_REST_SECONDS))
         await self._in_store(partial(store.put_mark, mark))
         # No rows of the mark's garbage are still on their way, so what is empty now is done with.
         done = [rows for rows in mark.ownership.uncleared if rows in cleared]
         uncleared[:] = [rows for rows in uncleared if rows not in done]
 
+    async def _take(self, frozen: dict[bytes, bytes], gently: bool) -> Part | None:
+        share = _GENTLE_PARTS if gently and self._is_unhurried() else 1
+        part_bytes = self._sizes.checkpoint_part_bytes // share
+        return await self._offload(partial(next_part, frozen, self._unwritten, part_bytes))
+
+    async def _rest(self, began: float, gently: bool) -> None:
+        if gently and self._is_unhurried():
+            await asyncio.sleep(min(2 * (now() - began), _LONGEST_REST_SECONDS))
+
     def _is_unhurried(self) -> bool:
         rows = self._state.rows
         held = rows.frozen.weight + rows.active.weight
-        return held < self._sizes.checkpoint_weight // 2 and not self.due.is_set()
+        return held < self._sizes.checkpoint_weight and not self.due.is_set()
 
     async def _in_store(self, change: Callable[[], T]) -> T:
         result = await self._offload(change)

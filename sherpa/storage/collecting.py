@@ -12,8 +12,8 @@ from sherpa.storage.entries import AnnexSet
 from sherpa.storage.state import State
 from sherpa.storage.writer import Writer
 
-_CHUNK_ROWS = 512
-_LONGEST_REST_SECONDS = 0.015  # between chunks, which still outruns any unit's writes
+_CHUNK_ROWS = 256
+_LONGEST_REST_SECONDS = 0.01  # between chunks, which still outruns any unit's writes
 
 
 async def keep_collecting(state: State, writer: Writer, every_seconds: float) -> NoReturn:
@@ -29,13 +29,12 @@ async def keep_collecting(state: State, writer: Writer, every_seconds: float) ->
 
 
 async def _sweep(state: State, writer: Writer, table_id: int) -> None:
-    low: bytes | None
+    """Of the checkpointed rows: ordering the newer ones is slow, and a later sweep meets them."""
     low, high = keys.annexes_of(keys.table_range(table_id))
-    while low is not None:
-        began = now()
-        found, low = state.rows.first_rows(low, high, False, _CHUNK_ROWS)
+    while found := state.rows.stored_keys(low, high, _CHUNK_ROWS):
+        began, low = now(), keys.just_after(found[-1])
         horizon, passed = state.standing.horizon(table_id), []
-        for row in [row for row, value in found if value]:
+        for row in found:
             key, annex = row.removeprefix(keys.ANNEX), writer.committer.latest(row)
             shard = state.ownership.holding(key)
             if annex and annex[:STAMP_BYTES] < horizon and shard and not shard.closed:

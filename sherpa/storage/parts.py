@@ -1,13 +1,13 @@
 """Dividing a checkpoint's rows into transactions."""
 
 from bisect import bisect_left
-from collections import deque
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from sherpa.model.keys import KeyRange
 
 _PAGE_BYTES = 4096
-_SORTED_AT_ONCE = 8192
+_RUN_KEYS = 4096
 
 
 class Part(NamedTuple):
@@ -15,20 +15,19 @@ class Part(NamedTuple):
     bytes: int  # about the most that it can take, in memory and on disk
 
 
-def in_parts(rows: dict[bytes, bytes], part_bytes: int) -> deque[Part]:
-    # A sort holds the GIL throughout. Merging sorted runs holds it for a fraction as long.
-    ordered = list(rows)
-    for at in range(0, len(ordered), _SORTED_AT_ONCE):
-        ordered[at : at + _SORTED_AT_ONCE] = sorted(ordered[at : at + _SORTED_AT_ONCE])
-    ordered.sort()
-    parts: deque[Part] = deque()
-    start = size = 0
-    for end, value in enumerate(map(rows.__getitem__, ordered), 1):
-        size += _PAGE_BYTES + len(value)
-        if size >= part_bytes or end == len(ordered):
-            parts.append(Part(ordered[start:end], size))
-            start, size = end, 0
-    return parts
+def runs_of(keys: list[bytes]) -> Iterator[list[bytes]]:
+    """To be sorted apart and merged: one sort would keep the GIL from requests too long."""
+    return (keys[at : at + _RUN_KEYS] for at in range(0, len(keys), _RUN_KEYS))
+
+
+def next_part(rows: dict[bytes, bytes], ordered: Iterator[bytes], part_bytes: int) -> Part | None:
+    keys, size = [], 0
+    for key in ordered:
+        keys.append(key)
+        size += _PAGE_BYTES + len(rows[key])
+        if size >= part_bytes:
+            break
+    return Part(keys, size) if keys else None
 
 
 def without(part: Part, ranges: list[KeyRange]) -> Part:

@@ -80,6 +80,10 @@ class Rows:
         newer = self._newer(low, high, descending, count + 1)
         return self._merged(values, newer, (low, high), descending, count)
 
+    def stored_keys(self, low: bytes, high: bytes, count: int) -> list[bytes]:
+        """The range's first keys as of the last checkpoint."""
+        return list(islice(self._store.keys_in(low, high, descending=False), count))
+
     def _newer(self, low: bytes, high: bytes, descending: bool, count: int) -> dict[bytes, Value]:
         newer: dict[bytes, Value] = {}
         for overlay in self.frozen, self.active:

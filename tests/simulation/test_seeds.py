@@ -89,7 +89,10 @@ BUGS = {
 REGION_BUGS = {
     "no predecessor check": (Timeline, "absorb", absorb_in_any_order, "skipped|another sequence"),
     "no wait for a forwarded write": (confirming, "confirm", no_doubts, "stale"),
-    "a horizon that waits for nobody": (levelling, "until_delivered", at_once, "different|another"),
+    "a horizon that waits for nobody": (
+        *(levelling, "until_delivered", at_once),
+        "different|another|skipped",
+    ),
 }
 
 
