@@ -16,7 +16,7 @@ from sherpa.model.keys import place_of
 from sherpa.model.scans import Span
 from sherpa.model.tables import Table
 from sherpa.router.abroad import Abroad
-from sherpa.router.retries import RETRYABLE, persistently
+from sherpa.router.retries import persistently
 from sherpa.rpc.calls import Connect, Link, ask
 from sherpa.rpc.links import Links
 from sherpa.storage.calls import Get, Write
@@ -81,14 +81,12 @@ class Directory:
 
     async def routed(self, table: str | int, attempt: Callable[[Route], Awaitable[T]]) -> T:
         """Runs `attempt`, and again with a newer route for as long as it is refused."""
+        attempts = count()
 
         async def with_route() -> T:
-            route = self.routes.get(table) or await self.current_route(table)
-            try:
-                return await attempt(route)
-            except RETRYABLE:
+            if next(attempts):  # after the pause, since the map may have changed during it
                 await self.refresh_if_possible()
-                raise
+            return await attempt(self.routes.get(table) or await self.current_route(table))
 
         return await persistently(with_route)
 

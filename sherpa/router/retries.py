@@ -14,20 +14,21 @@ T = TypeVar("T")
 # After these nothing was written, and a newer map or a moment's wait may help.
 RETRYABLE = (NotOwner, NotYet, Unreachable)
 
-_FIRST_PAUSE_SECONDS = 0.005
+_SHORTEST_PAUSE_SECONDS = 0.005
 _LONGEST_PAUSE_SECONDS = 0.2
+_PAUSE_SHARE = 0.2  # of the wait so far, and so the most that pausing adds to a handover
 
 
 async def persistently(
     attempt: Callable[[], Awaitable[T]], seconds: float = limits.RETRY_SECONDS
 ) -> T:
-    deadline = now() + seconds
-    pause = 0.0
+    began, pause = now(), 0.0
     while True:
         try:
             return await attempt()
         except RETRYABLE as cause:
-            if now() + pause > deadline:
+            if now() + pause > began + seconds:
                 raise Unavailable(str(cause)) from None
         await asyncio.sleep(pause)
-        pause = min(2 * pause or _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
+        pause = max(_PAUSE_SHARE * (now() - began), _SHORTEST_PAUSE_SECONDS)
+        pause = min(pause, _LONGEST_PAUSE_SECONDS)

@@ -50,10 +50,10 @@ class Receiver:
         """Starts or resumes the work, and soon says how far it has come."""
         move, transfers = call.move, self._state.transfers
         self._pulls = {n: pull for n, pull in self._pulls.items() if n in transfers.active}
+        if not await self._begin(call):
+            await asyncio.sleep(_ANSWER_SECONDS / 10)
+            return Reception("waiting")
         if not transfers.has_ended(move.number):
-            if not await self._begin(call):
-                await asyncio.sleep(_ANSWER_SECONDS / 10)
-                return Reception("waiting")
             if move.number not in self._pulls:
                 self._pulls[move.number] = _Pull(self, move, self._links.to(call.source))
             pull = self._pulls[move.number]
@@ -79,9 +79,9 @@ class Receiver:
         """False while rows of an earlier stay are still in the way."""
         move, state = call.move, self._state
         async with self._writer.reshaping:
-            if move.number in state.transfers.active:
+            if move.number in state.transfers.active or state.transfers.has_ended(move.number):
                 return True
-            if state.transfers.has_ended(move.number) or move.table in state.ownership.dropped:
+            if move.table in state.ownership.dropped:
                 raise move_has_ended(move.number)
             others = [transfer.move.rows for transfer in state.transfers.active.values()]
             if any(map(move.needs, others + state.ownership.uncleared)):
