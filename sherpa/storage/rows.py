@@ -62,27 +62,33 @@ class Rows:
         Deleted rows count, so that the work is bounded, but are left out. No Python code runs for
         each stored row. The values must not be held across an `await`.
         """
-        values, last = self._store.values_from(high if descending else low, descending, count + 1)
-        inside = len(values) > count and low <= last < high
-        if inside:
-            low, high = (last, high) if descending else (low, just_after(last))
-        newer = self._newer(low, high, descending, count + 1)
-        if inside and not newer:
-            return values[:count], last
-        rows, next_key = self._merged(values, newer, (low, high), descending, count)
+        values, next_key, within = self._stored(low, high, descending, count)
+        newer = self._newer(*within, descending, count + 1)
+        if next_key is not None and not newer:
+            return values[:count], next_key
+        rows, next_key = self._merged(values, newer, within, descending, count)
         return [value for _, value in rows if value], next_key
 
     def first_rows(
         self, low: bytes, high: bytes, descending: bool, count: int
     ) -> tuple[list[tuple[bytes, Value]], bytes | None]:
         """As `first_values`, but with keys, and with the deleted rows."""
-        values, _ = self._store.values_from(high if descending else low, descending, count + 1)
-        newer = self._newer(low, high, descending, count + 1)
-        return self._merged(values, newer, (low, high), descending, count)
+        values, _, within = self._stored(low, high, descending, count)
+        newer = self._newer(*within, descending, count + 1)
+        return self._merged(values, newer, within, descending, count)
 
     def stored_keys(self, low: bytes, high: bytes, count: int) -> list[bytes]:
         """The range's first keys as of the last checkpoint."""
         return list(islice(self._store.keys_in(low, high, descending=False), count))
+
+    def _stored(
+        self, low: bytes, high: bytes, descending: bool, count: int
+    ) -> tuple[list[Value], bytes | None, KeyRange]:
+        """`count` values and one more; its key, if in the range; and the range up to that key."""
+        values, last = self._store.values_from(high if descending else low, descending, count + 1)
+        if len(values) > count and low <= last < high:
+            return values, last, (last, high) if descending else (low, just_after(last))
+        return values, None, (low, high)
 
     def _newer(self, low: bytes, high: bytes, descending: bool, count: int) -> dict[bytes, Value]:
         newer: dict[bytes, Value] = {}

@@ -14,7 +14,7 @@ from sherpa.storage.transfers import Outgoing
 from sherpa.storage.writer import Writer
 
 _PART_ROWS = 512
-_PART_BYTES = 256 * KIB
+_PART_BYTES = 640 * KIB
 
 
 class Sender:
