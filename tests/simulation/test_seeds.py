@@ -99,11 +99,19 @@ REGION_BUGS = {
 @pytest.mark.parametrize("bug", BUGS | REGION_BUGS)
 def test_a_planted_bug_is_caught(monkeypatch, bug):
     *replacement, symptom = (BUGS | REGION_BUGS)[bug]
-    monkeypatch.setattr(*replacement)
-    with pytest.raises(Exception) as caught:
-        for seed in range(1, 60):
-            simulate(everything_at_once if bug in BUGS else regions_at_once, seed)
-    error = caught.value
-    while isinstance(error, ExceptionGroup):
-        error = error.exceptions[0]
-    assert re.search(symptom, str(error)), error
+    story = everything_at_once if bug in BUGS else regions_at_once
+    with monkeypatch.context() as planted:
+        planted.setattr(*replacement)
+        seed = next((n for n in range(1, 60) if re.search(symptom, complaint(story, n))), None)
+    assert seed is not None, "no seed showed the symptom"
+    assert complaint(story, seed) == "", "the seed fails without the bug too"
+
+
+def complaint(story, seed):
+    try:
+        simulate(story, seed)
+    except Exception as error:  # noqa: BLE001 - a bug may show in any way
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        return repr(error)
+    return ""
