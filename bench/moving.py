@@ -4,8 +4,10 @@ import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from itertools import count, product
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 import click
 import psutil
@@ -20,6 +22,16 @@ from sherpa import Client, Table
 
 _STEADY_SECONDS = 10
 _PROBE_GAP_SECONDS = 0.002
+
+
+class Found(NamedTuple):
+    megabytes: float
+    seconds: float
+    rate_before: float
+    kept: float
+    longest_before_ms: float
+    longest_during_ms: float
+    longest_at_handover_ms: float
 
 
 def probe(table: Table, done: threading.Event) -> list[tuple[float, float]]:
@@ -40,7 +52,7 @@ def served(table: Table, seconds: float) -> float:
 
 def one_move(
     server: SherpaServer, workload: str, records: int, seed: int, target_core: int
-) -> list[str]:
+) -> Found:
     load = server.generator(Run(WORKLOADS[workload], records, 300, seed))
     done = threading.Event()
     with (
@@ -66,23 +78,32 @@ def one_move(
             done.set()
         timings = probing.result()
 
-    def longest(start: float, end: float) -> str:
-        return f"{1000 * max(took for at, took in timings if start <= at < end):.0f}"
+    def longest(start: float, end: float) -> float:
+        return 1000 * max(took for at, took in timings if start <= at < end)
 
-    return [
-        "the source's" if target_core == SERVER_CORE else "the other",
-        *(workload, f"{(shard.bytes or 0) / 1e6:.0f}", f"{ended - began:.1f}"),
-        *(f"{before:,.0f}", f"{during / before:.0%}"),
+    return Found(
+        *((shard.bytes or 0) / 1e6, ended - began, before, during / before),
         *(longest(began - _STEADY_SECONDS, began), longest(began, ended + 1)),
         longest(ended - 0.5, ended + 0.5),
+    )
+
+
+def cells(moves: list[Found]) -> list[str]:
+    """Medians, but the worst of the waits."""
+    megabytes, seconds, rates, kept, *waits = zip(*moves, strict=True)
+    return [
+        *(f"{median(megabytes):.0f}", f"{median(seconds):.1f}", f"{median(rates):,.0f}"),
+        f"{median(kept):.0%} ({min(kept):.0%} to {max(kept):.0%})",
+        *(f"{max(each):.0f}" for each in waits),
     ]
 
 
 @options.command
 @options.records(170_000)
+@options.count("--moves", 3, "In each case.")
 @options.seed
 @options.scratch
-def main(records: int, seed: int, scratch: Path) -> None:
+def main(records: int, moves: int, seed: int, scratch: Path) -> None:
     """Move a table's one shard between two units, under each of three workloads at full tilt."""
     sherpa = Sherpa(options=("--units=2", "--routers=1", "--no-yak"))
     sherpa.prepare_generator()
@@ -90,10 +111,11 @@ def main(records: int, seed: int, scratch: Path) -> None:
     with machine.data_folder(scratch) as folder, sherpa.start(folder) as server:
         server.load(Dataset(records, seed))
         cases = product((GENERATOR_CORE, SERVER_CORE), ("update-5", "update-50", "update"))
-        rows = [
-            one_move(server, workload, records, each, core)
-            for each, (core, workload) in enumerate(cases, seed)
-        ]
+        rows, seeds = [], count(seed)
+        for core, workload in cases:
+            found = [one_move(server, workload, records, next(seeds), core) for _ in range(moves)]
+            where = "the source's" if core == SERVER_CORE else "the other"
+            rows.append([where, workload, *cells(found)])
     header = ["target's core", "workload", "MB", "seconds", "operations a second", "kept"]
     header += ["longest write before, ms", "during", "at the handover"]
     click.echo(f"{markdown_table(header, rows)}\n\n- Machine: {machine.describe(scratch)}")
