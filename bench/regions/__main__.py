@@ -11,7 +11,7 @@ import click
 
 from bench import machine, options
 from bench.dataset import Dataset
-from bench.processes import family
+from bench.processes import GENERATOR_CORE, SERVER_CORE, family
 from bench.regions import backlog, lag
 from bench.report import markdown_table
 from bench.systems.sherpa import Sherpa, SherpaServer
@@ -24,14 +24,14 @@ _RATES = (1000, 2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 24_000)
 
 @contextmanager
 def loaded(consistency: str, dataset: Dataset, scratch: Path) -> Iterator[tuple[SherpaServer, str]]:
-    """The first region, and the second's URL. Every process may use every core."""
+    """The first region, and the second's URL. Their processes share both cores."""
     shape = "--regions=east,west", "--units=1", "--no-yak", f"--round-trip={ROUND_TRIP_MS}"
     sherpa = Sherpa(options=shape, consistency=consistency)
     sherpa.prepare_generator()
     with machine.data_folder(scratch) as folder, sherpa.start(folder) as east:
         for process in family(east.child.process.pid):
             for thread in process.threads():
-                os.sched_setaffinity(thread.id, os.sched_getaffinity(0))
+                os.sched_setaffinity(thread.id, {SERVER_CORE, GENERATOR_CORE})
         east.load(dataset)
         backlog.until_shipped(east)
         time.sleep(15)  # until the load itself has been checkpointed
