@@ -78,9 +78,17 @@ def drafting(folder: Folder, name: str) -> Iterator[File]:
     folder.sync()
 
 
+def _write_all(descriptor: int, offset: int, data: bytes) -> None:
+    written = 0
+    while written < len(data):
+        written += os.pwrite(descriptor, data[written:], offset + written)
+
+
 class LocalFile:
     def __init__(self, path: Path) -> None:
         self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        # RWF_DSYNC would spare this descriptor, but conda-forge's Python is built without it.
+        self._syncing = os.open(path, os.O_WRONLY | os.O_DSYNC)
 
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self._descriptor, size, offset)
@@ -89,15 +97,14 @@ class LocalFile:
         return os.fstat(self._descriptor).st_size
 
     def close(self) -> None:
+        os.close(self._syncing)
         os.close(self._descriptor)
 
-    def write(self, offset: int, data: bytes, flags: int = 0) -> None:
-        written = 0
-        while written < len(data):
-            written += os.pwritev(self._descriptor, [data[written:]], offset + written, flags)
+    def write(self, offset: int, data: bytes) -> None:
+        _write_all(self._descriptor, offset, data)
 
     def write_synced(self, offset: int, data: bytes) -> None:
-        self.write(offset, data, os.RWF_DSYNC)
+        _write_all(self._syncing, offset, data)
 
     def sync(self) -> None:
         os.fdatasync(self._descriptor)
