@@ -34,7 +34,7 @@ constraints:
 	.cache/pins/bin/pip freeze --exclude-editable > constraints.txt
 
 .venv/has-sherpa: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Sherpa needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Sherpa needs Python 3.14 or later: make PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable .
 	@touch $@

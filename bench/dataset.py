@@ -12,7 +12,7 @@ VALUE_BYTES = 100
 FIRST_KEY = 1_000_000_000
 BATCH_RECORDS = 1000
 
-Record = tuple[str, dict[str, str]]
+type Record = tuple[str, dict[str, str]]
 
 
 def key_at(index: int) -> str:

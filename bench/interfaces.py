@@ -25,7 +25,7 @@ CONCURRENCY = 32
 SIZES = {"100 B": (100, 100), "1 KB": (1000, 100), "500 KB": (500_000, 4)}
 BATCHES_IN_TABLE = 32
 
-Rates = dict[str, float]
+type Rates = dict[str, float]
 
 
 class Sample:

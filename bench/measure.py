@@ -49,7 +49,7 @@ class _Clocks:
     resting: list[float]
 
     @classmethod
-    def read(cls, server: Server) -> "_Clocks":
+    def read(cls, server: Server) -> _Clocks:
         if server.child.ends_within(0):
             raise server.child.failure("stopped")
         used = _cpu_seconds(server.child.process.pid)

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from bench.workloads import LONGEST_SCAN
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 command = click.command(context_settings={"show_default": True})
 seed = click.option("--seed", default=1, help="Seed of the records and of the load.")
@@ -20,9 +18,11 @@ scratch = click.option(
 )
 
 
-def count(name: str, default: int, text: str, least: int = 1) -> Callable[[Function], Function]:
+def count[Function: Callable[..., Any]](
+    name: str, default: int, text: str, least: int = 1
+) -> Callable[[Function], Function]:
     return click.option(name, type=click.IntRange(min=least), default=default, help=text)
 
 
-def records(default: int) -> Callable[[Function], Function]:
+def records[Function: Callable[..., Any]](default: int) -> Callable[[Function], Function]:
     return count("--records", default, "Records to load.", least=LONGEST_SCAN)

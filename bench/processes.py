@@ -20,13 +20,13 @@ SERVER_CORE = min(os.sched_getaffinity(0))
 GENERATOR_CORE = max(os.sched_getaffinity(0))
 PATIENCE_SECONDS = 60
 
-Command = Sequence[str | Path]
+type Command = Sequence[str | Path]
 
 
 @dataclass(frozen=True)
 class Child:
     name: str
-    process: "subprocess.Popen[bytes]"
+    process: subprocess.Popen[bytes]
     log: Path
 
     def output(self) -> str:

@@ -6,7 +6,7 @@ from statistics import median
 from bench.measure import Measurement
 
 # By system, then by workload, one measurement for each repeat.
-Results = dict[str, dict[str, list[Measurement]]]
+type Results = dict[str, dict[str, list[Measurement]]]
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -57,7 +57,7 @@ def memory_samples(server: SherpaServer) -> Iterator[list[int]]:
 def serves(server: SherpaServer) -> bool:
     try:
         server.call("GET", f"get/{TABLE}/{key_at(0)}")
-    except (OSError, HTTPException, BenchError):
+    except OSError, HTTPException, BenchError:
         return False
     return True
 

@@ -73,5 +73,5 @@ class Outcome(msgspec.Struct):
     sampled_latencies_us: list[float]
 
     @classmethod
-    def from_last_line(cls, output: str) -> "Outcome":
+    def from_last_line(cls, output: str) -> Outcome:
         return msgspec.json.decode(output.splitlines()[-1], type=cls)

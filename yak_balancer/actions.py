@@ -27,4 +27,4 @@ class Refusal(msgspec.Struct, frozen=True):
     reason: str
 
 
-Action = Move | Split | Merge | Refusal
+type Action = Move | Split | Merge | Refusal

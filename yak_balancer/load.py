@@ -11,9 +11,9 @@ from sherpa import ClusterHeat
 from yak_balancer.actions import Action, Merge, Move, Refusal
 from yak_balancer.settings import MIB, Settings
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Indexes = NDArray[np.intp]
+type Floats = NDArray[np.float64]
+type Flags = NDArray[np.bool_]
+type Indexes = NDArray[np.intp]
 
 
 def column(items: list[Any], name: str, dtype: type = float) -> NDArray[Any]:
@@ -45,7 +45,7 @@ class Load:
         self.full: Flags = (self.free < self.reserve) | column(units, "disk_full", bool)
         self.beyond_help: Flags = np.zeros(len(units), bool)  # by any rule so far in this round
         for at in np.flatnonzero(self.busy):
-            self.engaged[[self.owner[at], index[shards[at].unit]]] = True
+            self.engaged[self.owner[at]] = self.engaged[index[shards[at].unit]] = True
 
         # What only memory of earlier rounds can tell.
         self.capacity: Floats = np.ones(len(units))
@@ -70,7 +70,8 @@ class Load:
     def room(self) -> Floats:
         """The largest shard that each unit can take now, staying well clear of being full."""
         ready = self.serving & ~self.engaged & ~self.full
-        return np.where(ready, (self.free - 1.5 * self.reserve) / 2, -1)  # it is logged, too
+        spare: Floats = (self.free - 1.5 * self.reserve) / 2  # it is logged, too
+        return np.where(ready, spare, -1.0)
 
     def givers(self) -> Flags:
         return self.serving & ~self.engaged & ~self.passed_over

@@ -30,7 +30,7 @@ class Balancer:
         while True:
             try:
                 await self._round()
-            except (Unavailable, OutcomeUnknown):
+            except Unavailable, OutcomeUnknown:
                 pass  # the controller is restarting
             except SherpaError as error:
                 logger.error("YAK skipped a round: %s", error)

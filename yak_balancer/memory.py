@@ -105,7 +105,7 @@ class Memory:
         warm_at = np.full(len(load.ids), now)
         _, here, earlier = np.intersect1d(load.ids, self._ids, True, return_indices=True)
         warm_at[here] = self._warm_at[earlier]
-        mean = load.heat.sum() / max(load.serving.sum(), 1)
+        mean = load.heat.sum() / max(int(load.serving.sum()), 1)
         warm_at[load.heat > max(self._settings.cold_share * mean, 1)] = now
         self._ids, self._warm_at = load.ids, warm_at
         patience = np.array([self._merge_patience.get(table, 1) for table in load.tables])

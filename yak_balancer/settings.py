@@ -8,9 +8,9 @@ import msgspec
 MIB = 1024 * 1024
 _LARGEST = 1e9  # TOML has infinity, but the JSON that reports these does not
 
-Positive = Annotated[float, msgspec.Meta(gt=0, le=_LARGEST)]
-Fraction = Annotated[float, msgspec.Meta(gt=0, lt=1)]
-Count = Annotated[int, msgspec.Meta(ge=1)]
+type Positive = Annotated[float, msgspec.Meta(gt=0, le=_LARGEST)]
+type Fraction = Annotated[float, msgspec.Meta(gt=0, lt=1)]
+type Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

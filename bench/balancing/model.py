@@ -56,7 +56,7 @@ class Model:
         self._window: deque[Floats] = deque(maxlen=_WINDOW_SECONDS)
 
     @classmethod
-    def of(cls, units: int, shards: int, total_bytes: float, seed: int = 1) -> "Model":
+    def of(cls, units: int, shards: int, total_bytes: float, seed: int = 1) -> Model:
         """Equal shards, dealt out in turn."""
         names = [f"u{number}" for number in range(units)]
         edges = [CELLS * number // shards for number in range(shards + 1)]

@@ -28,7 +28,7 @@ SETTINGS = [
 ]
 CLIENT_OPTIONS = "directConnection=true&w=1&journal=true&retryWrites=false"
 
-Document = dict[str, Any]
+type Document = dict[str, Any]
 
 
 class Mongo:
@@ -42,7 +42,7 @@ class Mongo:
         return f"MongoDB {output_of([self._mongod, '--version']).split()[2].removeprefix('v')}"
 
     @contextmanager
-    def start(self, folder: Path) -> Iterator["MongoServer"]:
+    def start(self, folder: Path) -> Iterator[MongoServer]:
         port = free_port()
         place = [f"--dbpath={folder}", f"--bind_ip={LOOPBACK}", f"--port={port}"]
         uri = f"mongodb://{LOOPBACK}:{port}/?{CLIENT_OPTIONS}"

@@ -50,7 +50,7 @@ class Postgres:
         return f"PostgreSQL {output_of([self._programs / 'postgres', '--version']).split()[-1]}"
 
     @contextmanager
-    def start(self, folder: Path) -> Iterator["PostgresServer"]:
+    def start(self, folder: Path) -> Iterator[PostgresServer]:
         user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses root
         if user:
             shutil.chown(folder, user)

@@ -37,7 +37,7 @@ class Sherpa:
         return f"Sherpa {version('sherpa-store')} on Python {platform.python_version()}"
 
     @contextmanager
-    def start(self, folder: Path) -> Iterator["SherpaServer"]:
+    def start(self, folder: Path) -> Iterator[SherpaServer]:
         shape = self.options or (("--units=2", "--routers=1") if self.routed else ("--units=1",))
         cluster_file = folder / "cluster.json"
         with pinned([SHERPA, "up", f"--data={folder}", "--port=0", *shape], SERVER_CORE) as child:

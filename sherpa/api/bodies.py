@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Raw
@@ -24,8 +24,6 @@ from sherpa.model.values import (
 )
 from sherpa.storage.calls import Write
 
-B = TypeVar("B", bound="Body")
-
 _OMITTED = Raw()
 _UNKNOWN_MEMBER = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
 _decode_names = msgspec.json.Decoder(tuple[str, ...]).decode
@@ -36,7 +34,7 @@ class Body(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, omit_defaul
     pass
 
 
-class Shape(Generic[B]):
+class Shape[B: "Body"]:
     """Decodes one type of body, with errors that a user can act on."""
 
     def __init__(self, body_type: type[B]) -> None:
@@ -200,7 +198,7 @@ def _batch(value: Raw, member: str) -> bytes:
 
 
 @cache
-def _first_items() -> "msgspec.json.Decoder[Any]":
+def _first_items() -> msgspec.json.Decoder[Any]:
     """Skips all of an array past the limit. A list would first be built whole: 400 MB, at worst."""
     names = [*(f"item{index}" for index in range(limits.BATCH_RECORDS)), "one_too_many"]
     members = [(name, Raw, _OMITTED) for name in names]

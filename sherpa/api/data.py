@@ -15,7 +15,7 @@ from sherpa.runtime.answers import Respond, respond_with
 from sherpa.storage.calls import Get, Reading, Write
 
 # The table, the key as the path has it, the query, the request, and where to answer.
-Handler = Callable[[str, bytes, bytes, Request, Respond[bytes]], None]
+type Handler = Callable[[str, bytes, bytes, Request, Respond[bytes]], None]
 
 
 class WrongMethod(MethodNotAllowed):

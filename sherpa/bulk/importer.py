@@ -15,7 +15,7 @@ from sherpa.client.blocking import Client
 from sherpa.model.errors import Conflict, TableNotFound
 from sherpa.model.tables import Kind, checked_name
 
-Progress = Callable[[str, float], None]  # a stage's name, and how much of it is done
+type Progress = Callable[[str, float], None]  # a stage's name, and how much of it is done
 
 
 class Summary(msgspec.Struct):

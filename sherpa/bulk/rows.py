@@ -1,7 +1,7 @@
 """What readers make of a file: batches of rows, and the problems that they met."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import msgspec
 
@@ -17,8 +17,6 @@ TOO_LONG = (
 
 BATCH_ROWS = 2000
 BATCH_CHARS = limits.MIB
-
-T = TypeVar("T")
 
 
 class BadFile(BadRequest):
@@ -82,7 +80,7 @@ def check_size(fields: bytes) -> None:
         raise record_too_large(len(fields))
 
 
-def batched(items: Iterable[T], chars_of: Callable[[T], int]) -> Iterator[list[T]]:
+def batched[T](items: Iterable[T], chars_of: Callable[[T], int]) -> Iterator[list[T]]:
     batch: list[T] = []
     chars = 0
     for item in items:

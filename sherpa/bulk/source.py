@@ -86,7 +86,7 @@ def seekable(file: IO[bytes]) -> Iterator[IO[bytes]]:
 def _codec(encoding: str) -> str:
     try:
         "x".encode(encoding)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise BadFile(f"Unknown encoding {excerpt(encoding)}. Try cp1252 or utf-16.") from None
     return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 

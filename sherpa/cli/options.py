@@ -41,7 +41,7 @@ def print_columns(header: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     lines = [[name.upper() for name in header], *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for cells in lines:
-        click.echo("  ".join(map(str.ljust, cells, widths)).rstrip())
+        click.echo("  ".join(map(str.ljust, cells, widths, strict=True)).rstrip())
 
 
 def _cell(value: object) -> str:

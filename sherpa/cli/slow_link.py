@@ -23,7 +23,7 @@ class _End(asyncio.Protocol):
     """Passes what it reads to the other end, later. It reads only while that end can write."""
 
     _transport: asyncio.Transport
-    other: "_End"
+    other: _End
 
     def __init__(self, delay: float, dial: Address | None = None) -> None:
         self._loop = asyncio.get_running_loop()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from sherpa.client.delivery import ADMIN_SECONDS, Request, Session, answer
-from sherpa.client.exchanges import Operation, T
+from sherpa.client.exchanges import Operation
 from sherpa.client.targets import TableHandle, escaped, line, names
 from sherpa.client.values import encode
 from sherpa.model import limits
@@ -140,12 +140,14 @@ def _reshape(
     return (yield from change(table.session, call, ShardList, encode(body))).shards
 
 
-def change(session: Session, call: bytes, reply_type: type[T], body: bytes = b"") -> Operation[T]:
+def change[T](
+    session: Session, call: bytes, reply_type: type[T], body: bytes = b""
+) -> Operation[T]:
     seconds = 2 * limits.OPERATION_SECONDS + ADMIN_SECONDS  # a merge may need a move first
     request = Request(call, body, writes=True, repeatable=False, seconds=seconds)
     return msgspec.json.decode((yield from answer(session, request)), type=reply_type)
 
 
-def fetch(session: Session, call: bytes, reply_type: type[T]) -> Operation[T]:
+def fetch[T](session: Session, call: bytes, reply_type: type[T]) -> Operation[T]:
     reply = yield from answer(session, Request(call, seconds=ADMIN_SECONDS))
     return msgspec.json.decode(reply, type=reply_type)

@@ -2,44 +2,42 @@
 
 from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, Self
+from typing import Any, Concatenate, Self
 
 from sherpa.client import admin, reads, regions, writes
 from sherpa.client.delivery import Session
-from sherpa.client.exchanges import Operation, T
+from sherpa.client.exchanges import Operation
 from sherpa.client.targets import TableHandle
 from sherpa.client.transports import Transports
 from sherpa.model.replies import Record
 
-P = ParamSpec("P")
 
-
-def _call(
+def _call[**P, T](
     start: Callable[Concatenate[Any, P], Operation[T]],
 ) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]:
     @wraps(start)
-    async def method(self: "AsyncClient | AsyncTable", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def method(self: AsyncClient | AsyncTable, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.transports.run(start(self, *args, **kwargs))
 
     return method
 
 
-def _opening(
+def _opening[**P](
     start: Callable[Concatenate[Any, P], Operation[str]],
-) -> "Callable[Concatenate[Any, P], Coroutine[Any, Any, AsyncTable]]":
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, AsyncTable]]:
     @wraps(start)
-    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> AsyncTable:
+    async def method(self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs) -> AsyncTable:
         return self.table(await self.transports.run(start(self, *args, **kwargs)))
 
     return method
 
 
-def _paging(
+def _paging[**P](
     start: Callable[Concatenate[Any, P], reads.Scan],
 ) -> Callable[Concatenate[Any, P], AsyncIterator[Record]]:
     @wraps(start)
     async def method(
-        self: "AsyncTable", /, *args: P.args, **kwargs: P.kwargs
+        self: AsyncTable, /, *args: P.args, **kwargs: P.kwargs
     ) -> AsyncIterator[Record]:
         scan = start(self, *args, **kwargs)
         while not scan.done:
@@ -50,7 +48,7 @@ def _paging(
 
 
 class AsyncTable(TableHandle):
-    def __init__(self, client: "AsyncClient", name: str) -> None:
+    def __init__(self, client: AsyncClient, name: str) -> None:
         super().__init__(client, name)
         self.transports = client.transports
 

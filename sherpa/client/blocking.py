@@ -2,41 +2,41 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, Self
+from typing import Any, Concatenate, Self
 
 from sherpa.client import admin, reads, regions, writes
 from sherpa.client.delivery import Session
-from sherpa.client.exchanges import Operation, T
+from sherpa.client.exchanges import Operation
 from sherpa.client.sockets import Sockets
 from sherpa.client.targets import TableHandle
 from sherpa.model.replies import Record
 
-P = ParamSpec("P")
 
-
-def _call(start: Callable[Concatenate[Any, P], Operation[T]]) -> Callable[Concatenate[Any, P], T]:
+def _call[**P, T](
+    start: Callable[Concatenate[Any, P], Operation[T]],
+) -> Callable[Concatenate[Any, P], T]:
     @wraps(start)
-    def method(self: "Client | Table", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def method(self: Client | Table, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self.sockets.run(start(self, *args, **kwargs))
 
     return method
 
 
-def _opening(
+def _opening[**P](
     start: Callable[Concatenate[Any, P], Operation[str]],
-) -> "Callable[Concatenate[Any, P], Table]":
+) -> Callable[Concatenate[Any, P], Table]:
     @wraps(start)
-    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Table:
+    def method(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> Table:
         return self.table(self.sockets.run(start(self, *args, **kwargs)))
 
     return method
 
 
-def _paging(
+def _paging[**P](
     start: Callable[Concatenate[Any, P], reads.Scan],
 ) -> Callable[Concatenate[Any, P], Iterator[Record]]:
     @wraps(start)
-    def method(self: "Table", /, *args: P.args, **kwargs: P.kwargs) -> Iterator[Record]:
+    def method(self: Table, /, *args: P.args, **kwargs: P.kwargs) -> Iterator[Record]:
         scan = start(self, *args, **kwargs)
         while not scan.done:
             yield from self.sockets.run(scan.next_page(reads.RECORDS))
@@ -45,7 +45,7 @@ def _paging(
 
 
 class Table(TableHandle):
-    def __init__(self, client: "Client", name: str) -> None:
+    def __init__(self, client: Client, name: str) -> None:
         super().__init__(client, name)
         self.sockets = client.sockets
 

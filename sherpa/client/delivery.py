@@ -3,7 +3,6 @@
 import os
 from random import uniform
 from time import monotonic
-from typing import TypeVar
 
 import msgspec
 
@@ -21,8 +20,6 @@ from sherpa.model.errors import (
     SherpaError,
     Unavailable,
 )
-
-T = TypeVar("T")
 
 DEFAULT_URL = "http://127.0.0.1:4080"
 DATA_SECONDS = limits.CALL_SECONDS + 3
@@ -148,7 +145,7 @@ def is_transient(outcome: object, request: Request) -> bool:
     return isinstance(outcome, _TRANSIENT if request.repeatable else _NOT_ATTEMPTED)
 
 
-def combined(earlier: T | SherpaError, later: T | SherpaError) -> T | SherpaError:
+def combined[T](earlier: T | SherpaError, later: T | SherpaError) -> T | SherpaError:
     """What is known after two tries at one write. Doubt lasts until a unit settles it."""
     if isinstance(earlier, OutcomeUnknown):
         return earlier if isinstance(later, (*_NOT_ATTEMPTED, DiskFull)) else later

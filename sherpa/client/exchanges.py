@@ -5,7 +5,7 @@ requests by rules of its own.
 """
 
 from collections.abc import Generator
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
 import httptools
@@ -13,8 +13,6 @@ import msgspec
 
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, excerpt
-
-T = TypeVar("T")
 
 CONNECT_SECONDS = 3.0
 IDLE_SECONDS = limits.IDLE_SECONDS / 2  # we close an idle connection before the server does
@@ -60,7 +58,7 @@ class Lost(msgspec.Struct):
     sent: bool
 
 
-Operation = Generator[Exchange, Reply | Lost, T]
+type Operation[T] = Generator[Exchange, Reply | Lost, T]
 
 
 class ReplyReader:
@@ -82,7 +80,7 @@ class ReplyReader:
             raise ConnectionError("its reply is too large to be Sherpa's")
         try:
             self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+        except httptools.HttpParserError, httptools.HttpParserUpgrade:
             raise ConnectionError("it does not speak HTTP") from None
         reply, self._reply = self._reply, None
         return reply

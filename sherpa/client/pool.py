@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict, deque
 from time import monotonic
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from sherpa.client.exchanges import CONNECTIONS, IDLE_SECONDS, Exchange, Lost, Origin, ReplyReader
 
@@ -14,10 +14,7 @@ class Connection(Protocol):
     def close(self) -> None: ...
 
 
-C = TypeVar("C", bound=Connection)
-
-
-class Pool(Generic[C]):
+class Pool[C: Connection]:
     def __init__(self) -> None:
         self._idle: dict[Origin, deque[tuple[C, float]]] = defaultdict(deque)
         self._pid = os.getpid()

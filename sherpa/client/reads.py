@@ -1,7 +1,7 @@
 """Reading records."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
@@ -23,10 +23,8 @@ from sherpa.model.errors import BadRequest, RecordNotFound, TooLarge
 from sherpa.model.keys import encode_key
 from sherpa.model.replies import Record
 
-R = TypeVar("R")
 
-
-class Page(msgspec.Struct, Generic[R]):
+class Page[R](msgspec.Struct):
     records: list[R]
     continuation: str | None = None
 
@@ -107,7 +105,7 @@ class Scan:
         self._page_size = page
         self._continuation: str | None = None
 
-    def next_page(self, reader: Reader[Page[R]]) -> Operation[list[R]]:
+    def next_page[R](self, reader: Reader[Page[R]]) -> Operation[list[R]]:
         limit = min(self._page_size, self._left or self._page_size)
         paging = query({"limit": limit, "continuation": self._continuation})
         call = self._call + (b"&" + paging[1:] if b"?" in self._call else paging)

@@ -11,7 +11,6 @@ from sherpa.client.exchanges import (
     Origin,
     Reply,
     ReplyReader,
-    T,
 )
 from sherpa.client.pool import Pool
 from sherpa.model.limits import KIB
@@ -41,7 +40,7 @@ class Sockets:
     def __init__(self) -> None:
         self.pool = Pool[_Connection]()
 
-    def run(self, operation: Operation[T]) -> T:
+    def run[T](self, operation: Operation[T]) -> T:
         try:
             exchange = next(operation)
             while True:

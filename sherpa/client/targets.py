@@ -8,7 +8,7 @@ from sherpa.model import limits
 from sherpa.model.errors import BadRequest
 from sherpa.model.tables import checked_name
 
-Parameter = str | int | bytes | list[str] | None
+type Parameter = str | int | bytes | list[str] | None
 
 
 class TableHandle:

@@ -15,7 +15,6 @@ from sherpa.client.exchanges import (
     Origin,
     Reply,
     ReplyReader,
-    T,
 )
 from sherpa.client.pool import Pool
 from sherpa.model.limits import KIB
@@ -84,7 +83,7 @@ class Transports:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._slots: dict[Origin, asyncio.Semaphore] = {}
 
-    async def run(self, operation: Operation[T]) -> T:
+    async def run[T](self, operation: Operation[T]) -> T:
         if (loop := asyncio.get_running_loop()) is not self._loop:
             # Connections belong to a loop, and each asyncio.run has its own.
             self._loop, self.pool = loop, Pool[_Connection]()

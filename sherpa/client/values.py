@@ -4,14 +4,12 @@ import json
 import math
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import msgspec
 
 from sherpa.model.errors import BadRequest
 from sherpa.model.values import to_json, too_deep
-
-T = TypeVar("T")
 
 
 class ExactFloat(float):
@@ -44,7 +42,7 @@ def _integer(digits: str) -> int | float:
         return ExactFloat(digits)
 
 
-class Reader(Generic[T]):
+class Reader[T]:
     def __init__(self, reply_type: type[T]) -> None:
         self._type = reply_type
         self._decode = msgspec.json.Decoder(reply_type, float_hook=_float).decode

@@ -26,10 +26,10 @@ from sherpa.model.errors import (
 from sherpa.model.keys import encode_key
 from sherpa.model.replies import Deleted, Saved
 
-Fields = Mapping[str, Any] | msgspec.Raw  # a Raw is a JSON object that is sent as it is
-Increments = Mapping[str, int | float | Decimal]
-Ack = Literal["local", "remote"]  # remote waits until a second region has the write
-Result = Saved | Deleted | SherpaError
+type Fields = Mapping[str, Any] | msgspec.Raw  # a Raw is a JSON object that is sent as it is
+type Increments = Mapping[str, int | float | Decimal]
+type Ack = Literal["local", "remote"]  # remote waits until a second region has the write
+type Result = Saved | Deleted | SherpaError
 
 _IDEMPOTENCY_KEY = re.compile(rf"[!-~]{{1,{limits.IDEMPOTENCY_KEY_BYTES - 16}}}")
 

@@ -107,7 +107,7 @@ class MoveWish(msgspec.Struct, frozen=True, tag=True):
     to: str
 
 
-Wish = SplitWish | MergeWish | MoveWish
+type Wish = SplitWish | MergeWish | MoveWish
 
 
 class Reshape(Call[bool]):

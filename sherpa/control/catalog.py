@@ -23,7 +23,7 @@ from sherpa.model.tables import (
 )
 
 # A table is in the map only while it is ready. In the other phases its units have yet to confirm.
-Phase = Literal["creating", "ready", "dropping"]
+type Phase = Literal["creating", "ready", "dropping"]
 
 
 class Listing(msgspec.Struct, frozen=True):

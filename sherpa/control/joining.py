@@ -6,12 +6,12 @@ from functools import partial
 
 from sherpa.control.calls import Member, Register, ShardMap, TellTime
 from sherpa.model.errors import CannotStart, Conflict, DiskFull, Unavailable
-from sherpa.rpc.calls import Address, Call, Link, R, ask
+from sherpa.rpc.calls import Address, Call, Link, ask
 from sherpa.storage.region_calls import Brief
 from sherpa.storage.unit import Unit
 
 
-async def once_up(controller: Link, call: Call[R]) -> R:
+async def once_up[R](controller: Link, call: Call[R]) -> R:
     while True:
         with suppress(Unavailable):
             return await ask(controller, call)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sherpa.control.catalog import Catalog
 from sherpa.model.errors import Unavailable
-from sherpa.rpc.calls import Call, Connect, R, ask
+from sherpa.rpc.calls import Call, Connect, ask
 from sherpa.rpc.links import Links
 from sherpa.storage.calls import Report, UnitReport
 from sherpa.storage.region_calls import Brief
@@ -43,7 +43,7 @@ class Registry:
                     await self._changed.wait()
         return bool(condition(self.catalog))
 
-    async def ask(self, unit: str, call: Call[R]) -> R:
+    async def ask[R](self, unit: str, call: Call[R]) -> R:
         if unit not in self.catalog.members:
             raise Unavailable(f"{unit} has not started.")
         return await ask(self._links.to(self.catalog.members[unit].address), call)

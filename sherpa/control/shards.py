@@ -5,7 +5,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from sherpa.control import operations as rules
 from sherpa.control.calls import MoveWish, Operation, Reshape, SplitWish
@@ -17,8 +17,6 @@ from sherpa.model.heat import Second
 from sherpa.model.plans import Merge, Move, Split
 from sherpa.runtime.answers import now
 from sherpa.storage import calls
-
-T = TypeVar("T")
 
 ANSWER_SECONDS = 2.0
 _STALLED_SECONDS = 15.0  # a move that gets no further for this long is undone
@@ -144,7 +142,7 @@ class Shards:
     async def _record(self, operation: Operation, change: Callable[[Catalog], Catalog]) -> None:
         await self._insist(operation, partial(self._registry.change, change))
 
-    async def _insist(self, operation: Operation, step: Callable[[], Awaitable[T]]) -> T:
+    async def _insist[T](self, operation: Operation, step: Callable[[], Awaitable[T]]) -> T:
         while True:
             self._check_wanted(operation)
             with suppress(SherpaError):

@@ -15,14 +15,14 @@ from sherpa.model import keys
 from sherpa.model.errors import CursorExpired, DiskFull, Overloaded, Unavailable
 from sherpa.model.limits import MIB
 from sherpa.router.directory import Directory
-from sherpa.rpc.calls import Call, R, ask
+from sherpa.rpc.calls import Call, ask
 from sherpa.runtime.groups import task_group
 from sherpa.storage.calls import FindCursor, LogPart, ReadLog, SaveCursor
 from sherpa.storage.entries import Change, Entry, HandedIn, Receipt, TableDropped
 
-Cursor = dict[str, Position]  # a unit that is missing from it is read from its start
+type Cursor = dict[str, Position]  # a unit that is missing from it is read from its start
 Event = Change | Receipt | TableDropped
-Sink = Callable[[str, list[Event]], Awaitable[None]]  # takes a unit's name, and its events
+type Sink = Callable[[str, list[Event]], Awaitable[None]]  # takes a unit's name, and its events
 
 EVERY_TABLE = keys.table_prefix(1), keys.LAST
 _PASSING = Unavailable, Overloaded, DiskFull
@@ -162,7 +162,7 @@ class Feed:
                     return
             await asyncio.sleep(_RETRY_SECONDS / 10)
 
-    async def _ask(self, unit: str, call: Call[R]) -> R:
+    async def _ask[R](self, unit: str, call: Call[R]) -> R:
         while unit not in self._directory.map.retired:
             try:
                 if link := self._directory.units.get(unit):

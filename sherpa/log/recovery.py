@@ -15,7 +15,7 @@ from sherpa.runtime.disk import Folder, write_whole
 
 logger = logging.getLogger(__name__)
 
-Replay = Callable[[bytes, Position], None]
+type Replay = Callable[[bytes, Position], None]
 
 
 def recover(folder: Folder, since: Position, replay: Replay) -> tuple[Segment, Position]:

@@ -16,7 +16,7 @@ from sherpa.model.errors import BadRequest, NotFound, NotYet, SherpaError, Table
 from sherpa.model.tables import Definition, table_not_found
 
 # A new region is sent a copy while "joining", and the changes since while "catching up".
-RegionState = Literal["joining", "catching up", "active", "evicting", "evicted"]
+type RegionState = Literal["joining", "catching up", "active", "evicting", "evicted"]
 
 NAME_PATTERN = rf"[a-z][a-z0-9-]{{0,{limits.REGION_NAME_LENGTH - 1}}}"
 
@@ -101,7 +101,7 @@ class Atlas(msgspec.Struct, frozen=True, array_like=True):
             return TableNotFound("The table has been dropped.")
         return NotYet(f"Region {here.name} is still creating the table. Retry shortly.")
 
-    def for_units(self) -> "Atlas":
+    def for_units(self) -> Atlas:
         """Units log it, and need to know only who shares what."""
         shared = (item for item in self.tables.items() if item[1].shared)
         return replace(self, tables={n: replace(p, definition=Definition()) for n, p in shared})

@@ -14,7 +14,7 @@ class Failure(msgspec.Struct, omit_defaults=True):
     message: str
     version: str | msgspec.UnsetType | None = msgspec.UNSET
 
-    def to_error(self) -> "SherpaError":
+    def to_error(self) -> SherpaError:
         kind = BY_CODE.get(self.code, SherpaError)
         if kind is ConditionFailed:
             return ConditionFailed(self.message, self.version or None)
@@ -25,7 +25,7 @@ class ErrorBody(msgspec.Struct):
     error: Failure
 
 
-BY_CODE: dict[str, type["SherpaError"]] = {}
+BY_CODE: dict[str, type[SherpaError]] = {}
 
 
 class SherpaError(Exception):

@@ -22,8 +22,8 @@ from sherpa.model.values import (
     too_deep,
 )
 
-Filter = Callable[[bytes], bool]
-_Test = Callable[[object], bool]
+type Filter = Callable[[bytes], bool]
+type _Test = Callable[[object], bool]
 
 _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 OPERATORS = ("eq", "ne", *_ORDERINGS, "in", "exists")

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from sherpa.model.scans import Span
 
@@ -14,10 +14,7 @@ class Interval(Protocol):
     def end(self) -> bytes: ...
 
 
-T = TypeVar("T", bound=Interval)
-
-
-class Intervals(Generic[T]):
+class Intervals[T: Interval]:
     """Half-open intervals that do not overlap. There may be gaps between them."""
 
     def __init__(self, items: Iterable[T]) -> None:

@@ -10,7 +10,8 @@ from xxhash import xxh3_64_digest
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, TooLarge
 
-KeyRange = tuple[bytes, bytes]  # storage keys, from the first up to but not including the second
+# Storage keys, from the first up to but not including the second.
+type KeyRange = tuple[bytes, bytes]
 
 HASH_BYTES = 8
 TABLE_ID_BYTES = 4

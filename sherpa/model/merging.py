@@ -10,12 +10,14 @@ from sherpa.model.records import Stored, fields_of, version_of
 from sherpa.model.stamps import STAMP_BYTES, TIME_DIGITS, Stamp
 from sherpa.model.values import Fields, split_fields
 
-Seen = dict[bytes, Stamp]  # the latest write from each region, by the digits that end its stamps
-Loser = tuple[str, bytes, Stamp]  # a field, a value that a concurrent write beat, and its stamp
+# The latest write from each region, by the digits that end its stamps.
+type Seen = dict[bytes, Stamp]
+# A field, a value that a concurrent write beat, and its stamp.
+type Loser = tuple[str, bytes, Stamp]
 
 _NOBODY = b"0000"  # the digits that end a horizon
 
-_Annex = tuple[Stamp, dict[str, Stamp], Stamp, Stamp, Seen]
+type _Annex = tuple[Stamp, dict[str, Stamp], Stamp, Stamp, Seen]
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(_Annex).decode
 

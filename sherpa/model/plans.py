@@ -43,4 +43,4 @@ class Move(_Plan, frozen=True, tag="move"):
         return overlap(rows, self.rows) or overlap(rows, annexes_of(self.rows))
 
 
-Plan = Split | Merge | Move
+type Plan = Split | Merge | Move

@@ -12,7 +12,7 @@ import msgspec
 from sherpa.model.stamps import STAMP_BYTES, Stamp
 from sherpa.model.values import split_fields, to_json
 
-Stored = bytes
+type Stored = bytes
 ABSENT: Stored = b""
 
 _KEY = b'{"key":'

@@ -158,7 +158,7 @@ class Losses(msgspec.Struct, frozen=True):
     report: str
 
 
-Unlikeness = Literal["only here", "only there", "differs"]
+type Unlikeness = Literal["only here", "only there", "differs"]
 
 
 class Difference(msgspec.Struct, frozen=True):

@@ -39,7 +39,7 @@ class Span(msgspec.Struct, array_like=True, frozen=True, gc=False):
         """Where travel starts."""
         return self.high if self.descending else self.low
 
-    def from_edge(self, edge: bytes) -> "Span":
+    def from_edge(self, edge: bytes) -> Span:
         if self.descending:
             return Span(self.low, min(edge, self.high), True)
         return Span(max(edge, self.low), self.high)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from sherpa.model import limits
 
-Stamp = bytes
+type Stamp = bytes
 
 STAMP_BYTES = 20
 TIME_DIGITS = 16

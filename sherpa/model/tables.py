@@ -11,7 +11,7 @@ from sherpa.model.errors import BadRequest, NeedsOrdered, TableNotFound, TooLarg
 
 Kind = Literal["hash", "ordered"]
 Consistency = Literal["timeline", "eventual"]
-UnitState = Literal["active", "draining", "leaving"]  # a leaving unit is drained, then removed
+type UnitState = Literal["active", "draining", "leaving"]  # a leaving unit is drained, then removed
 
 NAME_PATTERN = rf"[A-Za-z0-9_][A-Za-z0-9_.-]{{0,{limits.TABLE_NAME_LENGTH - 1}}}"
 

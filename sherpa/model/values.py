@@ -11,7 +11,7 @@ import msgspec
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, TooLarge
 
-Fields = dict[str, msgspec.Raw]
+type Fields = dict[str, msgspec.Raw]
 
 split_fields = msgspec.json.Decoder(Fields).decode
 to_json = msgspec.json.Encoder().encode

@@ -6,7 +6,7 @@ from sherpa.model.atlas import Region
 from sherpa.model.keys import KeyRange
 from sherpa.router.directory import Directory
 from sherpa.router.retries import persistently
-from sherpa.rpc.calls import Call, R, ask
+from sherpa.rpc.calls import Call, ask
 from sherpa.storage.region_calls import Digests, Extract, ReadRows, Survey
 
 
@@ -41,7 +41,7 @@ class Comparison:
         rows = {place: row for place, row in ours.rows.items() if place < theirs.end}
         return Extract(rows, theirs.end, ours.horizon), theirs
 
-    async def ask_there(self, call: Call[R]) -> R:
+    async def ask_there[R](self, call: Call[R]) -> R:
         return await persistently(lambda: ask(self._directory.abroad(self._other), call))
 
     async def _digest_here(self, low: bytes, high: bytes) -> int:

@@ -18,7 +18,7 @@ from sherpa.router.directory import Directory
 from sherpa.rpc.calls import ask
 from sherpa.runtime.disk import Folder
 
-Job = Callable[[], Coroutine[Any, Any, None]]
+type Job = Callable[[], Coroutine[Any, Any, None]]
 
 _GREET_SECONDS = 0.5
 _RETRY_SECONDS = 0.2

@@ -11,7 +11,7 @@ from sherpa.replication.levelling import check_reachable, level, spread
 from sherpa.router.abroad import DrawLedger, ShareRepairs
 from sherpa.router.directory import Directory
 from sherpa.router.retries import persistently
-from sherpa.rpc.calls import Call, R, ask
+from sherpa.rpc.calls import Call, ask
 
 _CALL_OFF_SECONDS = 30.0  # far longer than `begin` goes on for
 
@@ -22,7 +22,7 @@ async def begin(directory: Directory, regions: list[Region]) -> Atlas:
     atlas, here, ids = directory.atlas, directory.region, [region.id for region in regions]
     survivors = survivors_of(atlas, ids)
 
-    async def tell(region: Region, call: Call[R]) -> R:
+    async def tell[R](region: Region, call: Call[R]) -> R:
         return await persistently(lambda: ask(directory.controller_of(region), call))
 
     await check_reachable(directory, survivors, "If it is lost too, evict them together.")

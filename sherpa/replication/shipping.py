@@ -24,7 +24,7 @@ from sherpa.storage.calls import FindCursor, ReadLog, SaveCursor
 from sherpa.storage.entries import AS_IN_RECORD, Change, Receipt
 from sherpa.storage.region_calls import Arrival, Promise
 
-Cargo = dict[int, list[Arrival]]  # by table
+type Cargo = dict[int, list[Arrival]]  # by table
 
 _WINDOW = 128  # batches on their way from one unit
 _RETRY_SECONDS = 0.2

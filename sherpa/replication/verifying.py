@@ -16,7 +16,7 @@ from sherpa.replication.comparing import Comparison
 from sherpa.replication.levelling import level
 from sherpa.router.directory import Directory
 
-Unlike = dict[bytes, tuple[bytes, bytes]]  # by place: our record's digest and theirs
+type Unlike = dict[bytes, tuple[bytes, bytes]]  # by place: our record's digest and theirs
 
 _LEVEL_SECONDS = 10.0
 _LOOKS = 3
@@ -69,7 +69,7 @@ class _Check:
         if other.name not in self.lagging:
             try:
                 await asyncio.wait_for(level(self._directory, self._regions), _LEVEL_SECONDS)
-            except (SherpaError, TimeoutError):
+            except SherpaError, TimeoutError:
                 self.lagging.add(other.name)
 
     def _count(self, place: bytes, other: Region, ours: bytes, theirs: bytes) -> None:

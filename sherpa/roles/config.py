@@ -40,4 +40,4 @@ class ReplicatorConfig(_Config, frozen=True, tag="replicator"):
     reports_folder: str
 
 
-Config = ControllerConfig | UnitConfig | RouterConfig | ReplicatorConfig
+type Config = ControllerConfig | UnitConfig | RouterConfig | ReplicatorConfig

@@ -9,7 +9,7 @@ from sherpa.control import calls, region_calls
 from sherpa.model import limits
 from sherpa.model.atlas import Region
 from sherpa.model.errors import SherpaError
-from sherpa.rpc.calls import Call, Link, R
+from sherpa.rpc.calls import Call, Link
 from sherpa.rpc.peer import answer_decoder
 from sherpa.runtime.answers import Respond
 from sherpa.storage.calls import GetMany, WriteMany
@@ -80,7 +80,7 @@ class Abroad:
         self.sender = sender
         self.receiver = receiver
 
-    def send(self, call: Call[R], respond: Respond[R]) -> None:
+    def send[R](self, call: Call[R], respond: Respond[R]) -> None:
         def unwrap(outcome: bytes | SherpaError) -> None:
             if isinstance(outcome, SherpaError):
                 respond(outcome)

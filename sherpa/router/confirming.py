@@ -21,7 +21,7 @@ _FIRST_PAUSE_SECONDS = 0.002
 _LONGEST_PAUSE_SECONDS = 0.1
 _AT_GATEWAY_SECONDS = 1.0
 
-Send = Callable[[Absorb], Awaitable[Sequence[bytes | None]]]
+type Send = Callable[[Absorb], Awaitable[Sequence[bytes | None]]]
 
 
 def witnesses(directory: Directory, table_id: int) -> list[Region]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import count
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 import msgspec
 
@@ -20,8 +20,6 @@ from sherpa.router.retries import persistently
 from sherpa.rpc.calls import Connect, Link, ask
 from sherpa.rpc.links import Links
 from sherpa.storage.calls import Get, Write
-
-T = TypeVar("T")
 
 _FOLLOW_SECONDS = 1.0
 
@@ -79,7 +77,7 @@ class Directory:
     def controller_of(self, region: Region) -> Link:
         return self.controller if region.name == self.region.name else self.abroad(region)
 
-    async def routed(self, table: str | int, attempt: Callable[[Route], Awaitable[T]]) -> T:
+    async def routed[T](self, table: str | int, attempt: Callable[[Route], Awaitable[T]]) -> T:
         """Runs `attempt`, and again with a newer route for as long as it is refused."""
         attempts = count()
 

@@ -6,6 +6,7 @@ A region believes itself master only when it is, so a stale referral costs a hop
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import starmap
 
 import msgspec
 
@@ -18,8 +19,8 @@ from sherpa.storage.calls import REFERRAL, Get, GetMany, Write, WriteMany, regio
 from sherpa.storage.reads import record_not_found
 from sherpa.storage.region_calls import Verdict
 
-Outcomes = dict[int, bytes | SherpaError]  # by index
-Masters = dict[int, int]  # for each index, the id of the region to ask
+type Outcomes = dict[int, bytes | SherpaError]  # by index
+type Masters = dict[int, int]  # for each index, the id of the region to ask
 
 _decode_verdict = msgspec.msgpack.Decoder(Verdict).decode
 
@@ -112,7 +113,7 @@ class _Search:
         for index, master in self._masters.items():
             if index not in self._outcomes:
                 by_master[master].append(index)
-        for obstacle in await asyncio.gather(*map(self._ask, by_master, by_master.values())):
+        for obstacle in await asyncio.gather(*starmap(self._ask, by_master.items())):
             if obstacle:
                 raise obstacle
 

@@ -2,14 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from sherpa.model import limits
 from sherpa.model.errors import NotOwner, NotYet, Unavailable
 from sherpa.rpc.calls import Unreachable
 from sherpa.runtime.answers import now
-
-T = TypeVar("T")
 
 # After these nothing was written, and a newer map or a moment's wait may help.
 RETRYABLE = (NotOwner, NotYet, Unreachable)
@@ -19,7 +16,7 @@ _LONGEST_PAUSE_SECONDS = 0.2
 _PAUSE_SHARE = 0.2  # of the wait so far, and so the most that pausing adds to a handover
 
 
-async def persistently(
+async def persistently[T](
     attempt: Callable[[], Awaitable[T]], seconds: float = limits.RETRY_SECONDS
 ) -> T:
     began, pause = now(), 0.0

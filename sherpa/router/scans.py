@@ -47,7 +47,7 @@ def read_page(router: Router, table: str, request: PageRequest, respond: Respond
         route.first_of(page.call.span).send(page.call, take_first)
 
 
-def _complete(router: Router, table: str, page: "_Page", respond: Respond[bytes]) -> None:
+def _complete(router: Router, table: str, page: _Page, respond: Respond[bytes]) -> None:
     share = Share(router.budget, page.size)
 
     async def gather() -> bytes:
@@ -58,7 +58,7 @@ def _complete(router: Router, table: str, page: "_Page", respond: Respond[bytes]
     respond_with(gather(), respond)
 
 
-async def _fill(router: Router, page: "_Page", share: Share, route: Route) -> None:
+async def _fill(router: Router, page: _Page, share: Share, route: Route) -> None:
     def ask_next(respond: Respond[Stretch]) -> None:
         counted = share.counting(_size_of, respond)
         route.first_of(page.call.span).send(page.call, counted)

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Generic, TypeVar
+from itertools import starmap
 
 from sherpa.model.errors import SherpaError
 from sherpa.router.directory import Directory, Route
@@ -14,10 +14,8 @@ from sherpa.runtime.answers import Respond, answer_to
 from sherpa.storage.calls import Results
 from sherpa.storage.ownership import not_owner
 
-Item = TypeVar("Item")
 
-
-class Scatter(Generic[Item]):
+class Scatter[Item]:
     def __init__(
         self,
         items: Sequence[Item],
@@ -53,7 +51,7 @@ class Scatter(Generic[Item]):
         by_owner: dict[Link, list[int]] = defaultdict(list)
         for index in self._unsettled():
             by_owner[self._owner_of(route, self._items[index])].append(index)
-        for refusal in await asyncio.gather(*map(self._send, by_owner, by_owner.values())):
+        for refusal in await asyncio.gather(*starmap(self._send, by_owner.items())):
             if refusal:
                 raise refusal
 
@@ -71,7 +69,7 @@ class Scatter(Generic[Item]):
         return not_owner() if None in results else None
 
 
-async def by_place(
+async def by_place[Item](
     directory: Directory,
     table_id: int,
     items: Sequence[Item],

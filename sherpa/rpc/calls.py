@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import ClassVar, Protocol
 
 import msgspec
 
@@ -10,10 +10,8 @@ from sherpa.model import limits
 from sherpa.model.errors import Unavailable
 from sherpa.runtime.answers import Respond, answer_to
 
-R = TypeVar("R")
 
-
-class Call(msgspec.Struct, Generic[R], tag=True, array_like=True):
+class Call[R](msgspec.Struct, tag=True, array_like=True):
     """A request whose answer is an `R`, or an error."""
 
     repeatable: ClassVar[bool] = True  # sending it twice does no harm
@@ -31,12 +29,12 @@ class Unreachable(Unavailable):
 
 
 class Link(Protocol):
-    def send(self, call: Call[R], respond: Respond[R]) -> None:
+    def send[R](self, call: Call[R], respond: Respond[R]) -> None:
         """Never raises. A call that is lost and not repeatable gets `OutcomeUnknown`."""
 
 
-Connect = Callable[[Address], Link]
+type Connect = Callable[[Address], Link]
 
 
-async def ask(link: Link, call: Call[R]) -> R:
+async def ask[R](link: Link, call: Call[R]) -> R:
     return await answer_to(partial(link.send, call))

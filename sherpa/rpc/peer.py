@@ -10,7 +10,7 @@ import msgspec
 
 from sherpa.model import limits
 from sherpa.model.errors import Failure, OutcomeUnknown, Overloaded, SherpaError, Unavailable
-from sherpa.rpc.calls import Address, Call, R, Unreachable
+from sherpa.rpc.calls import Address, Call, Unreachable
 from sherpa.rpc.channel import HANDSHAKE_SECONDS, Channel
 from sherpa.runtime.answers import Respond, spawn
 
@@ -34,7 +34,7 @@ class Peer:
         self._channel: _Calling | None = None
         self._unsent: list[tuple[Call[Any], Respond[Any]]] = []
 
-    def send(self, call: Call[R], respond: Respond[R]) -> None:
+    def send[R](self, call: Call[R], respond: Respond[R]) -> None:
         if self._channel is not None and not self._channel.transport.is_closing():
             self._channel.send(call, respond)
         elif len(self._unsent) >= _MAX_CALLS:
@@ -72,7 +72,7 @@ class _Calling(Channel):
         self._awaited: dict[int, tuple[Call[Any], Respond[Any], float]] = {}
         self._heard_at = self.loop.time()
 
-    def send(self, call: Call[R], respond: Respond[R]) -> None:
+    def send[R](self, call: Call[R], respond: Respond[R]) -> None:
         if (
             len(self._awaited) >= _MAX_CALLS
             or self.transport.get_write_buffer_size() > limits.BUFFERED_BYTES

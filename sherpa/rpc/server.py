@@ -12,7 +12,7 @@ from sherpa.model.errors import SherpaError
 from sherpa.rpc.calls import Call, Link
 from sherpa.rpc.channel import Channel
 
-_Numbered = tuple[int, Call[Any]]
+type _Numbered = tuple[int, Call[Any]]
 
 
 async def serve_calls(
@@ -30,7 +30,7 @@ class _Serving(Channel):
         self,
         secret: bytes,
         name: str,
-        decoder: "msgspec.msgpack.Decoder[list[_Numbered]]",
+        decoder: msgspec.msgpack.Decoder[list[_Numbered]],
         to: Link,
     ) -> None:
         super().__init__(secret, name, is_server=True)

@@ -3,14 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from sherpa.model.errors import SherpaError
 
-T = TypeVar("T")
-
 # Called exactly once, perhaps before the call that took it returns.
-Respond = Callable[[T | SherpaError], None]
+type Respond[T] = Callable[[T | SherpaError], None]
 
 logger = logging.getLogger(__name__)
 _running: set[asyncio.Task[None]] = set()  # the loop holds tasks only weakly
@@ -28,7 +26,7 @@ def spawn(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
     return task
 
 
-def respond_with(work: Coroutine[Any, Any, T], respond: Respond[T]) -> None:
+def respond_with[T](work: Coroutine[Any, Any, T], respond: Respond[T]) -> None:
     async def run() -> None:
         outcome: T | SherpaError
         try:
@@ -40,7 +38,7 @@ def respond_with(work: Coroutine[Any, Any, T], respond: Respond[T]) -> None:
     spawn(run())
 
 
-async def answer_to(start: Callable[[Respond[T]], None]) -> T:
+async def answer_to[T](start: Callable[[Respond[T]], None]) -> T:
     answer: asyncio.Future[T | SherpaError] = asyncio.get_running_loop().create_future()
     start(lambda outcome: None if answer.cancelled() else answer.set_result(outcome))
     outcome = await answer

@@ -1,13 +1,11 @@
 """The memory that one process spends on requests and replies that are under way."""
 
 from collections.abc import Callable
-from typing import Self, TypeVar
+from typing import Self
 
 from sherpa.model import limits
 from sherpa.model.errors import Overloaded, SherpaError
 from sherpa.runtime.answers import Respond
-
-T = TypeVar("T")
 
 SMALL_BYTES = 16 * limits.KIB  # what every request may hold, whatever the others do
 
@@ -29,7 +27,7 @@ class Share:
         self._held = held
         budget.held += held
 
-    def counting(self, size_of: Callable[[T], int], respond: Respond[T]) -> Respond[T]:
+    def counting[T](self, size_of: Callable[[T], int], respond: Respond[T]) -> Respond[T]:
         """Counts an answer as it arrives: a task would see it only after all the others had."""
 
         def count(outcome: T | SherpaError) -> None:

@@ -39,7 +39,7 @@ def unknown_format(where: object, found: int, known: int) -> str:
 
 
 @contextmanager
-def writing(env: lmdb.Environment) -> Iterator["lmdb.Transaction[bytes]"]:
+def writing(env: lmdb.Environment) -> Iterator[lmdb.Transaction[bytes]]:
     """A write transaction that is on disk when the block ends, or has left no trace."""
     try:
         with env.begin(write=True) as txn:

@@ -4,13 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, Protocol, TypeVar
-
-T = TypeVar("T")
+from typing import Any, Protocol
 
 
 class Offload(Protocol):
-    def __call__(self, job: Callable[[], T], /) -> Awaitable[T]: ...
+    def __call__[T](self, job: Callable[[], T], /) -> Awaitable[T]: ...
 
 
 class Worker:
@@ -21,7 +19,7 @@ class Worker:
         self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]]] = SimpleQueue()
         Thread(target=self._work, name=name, daemon=True).start()
 
-    def __call__(self, job: Callable[[], T], /) -> Awaitable[T]:
+    def __call__[T](self, job: Callable[[], T], /) -> Awaitable[T]:
         done: asyncio.Future[T] = self._loop.create_future()
         self._jobs.put((job, done))
         return done
@@ -30,7 +28,7 @@ class Worker:
         while True:
             self._run(*self._jobs.get())
 
-    def _run(self, job: Callable[[], T], done: asyncio.Future[T]) -> None:
+    def _run[T](self, job: Callable[[], T], done: asyncio.Future[T]) -> None:
         try:
             result = job()
         except Exception as error:  # noqa: BLE001 - the caller gets it
@@ -39,6 +37,6 @@ class Worker:
             self._loop.call_soon_threadsafe(_finish, done, done.set_result, result)
 
 
-def _finish(done: asyncio.Future[Any], setter: Callable[[T], None], outcome: T) -> None:
+def _finish[T](done: asyncio.Future[Any], setter: Callable[[T], None], outcome: T) -> None:
     if not done.cancelled():
         setter(outcome)

@@ -17,7 +17,7 @@ from sherpa.rpc.calls import Address, Call
 from sherpa.storage.entries import Entry
 
 # One JSON value for each item asked, or None where the unit does not own the item's key.
-Results = list[bytes | None]
+type Results = list[bytes | None]
 
 # In place of a JSON object, a call that only the record's master can answer may get a referral.
 REFERRAL = ord(">")
@@ -138,7 +138,7 @@ class CopyRows(Call[RowsPart]):
     start: bytes
 
 
-Stage = Literal["waiting", "copying", "throttled", "caught up", "owned"]
+type Stage = Literal["waiting", "copying", "throttled", "caught up", "owned"]
 
 
 class Reception(msgspec.Struct, array_like=True):

@@ -11,7 +11,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from sherpa.log.log import Log
 from sherpa.model.errors import DiskFull
@@ -23,8 +23,6 @@ from sherpa.storage.parts import Part, next_part, runs_of, without
 from sherpa.storage.sizes import Sizes
 from sherpa.storage.state import State
 from sherpa.storage.store import Mark, Store
-
-T = TypeVar("T")
 
 _QUIET_SECONDS = 10.0  # the longest between checkpoints
 _FULL_DISK_RETRY_SECONDS = 0.5
@@ -133,7 +131,7 @@ class Checkpointer:
         held = rows.frozen.weight + rows.active.weight
         return held < self._sizes.checkpoint_weight and not self.due.is_set()
 
-    async def _in_store(self, change: Callable[[], T]) -> T:
+    async def _in_store[T](self, change: Callable[[], T]) -> T:
         result = await self._offload(change)
         self._store.refresh()  # which also lets LMDB reuse the pages that the change replaced
         return result

@@ -7,7 +7,7 @@ all that it could have seen is on disk.
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from sherpa.log.log import Log
 from sherpa.model.errors import DiskFull, SherpaError
@@ -16,8 +16,6 @@ from sherpa.storage.batch import Batch
 from sherpa.storage.entries import Change, Entry, encode_entries
 from sherpa.storage.meters import Stopwatch
 from sherpa.storage.state import State
-
-T = TypeVar("T")
 
 _GATHERING_TURNS = 3  # of the event loop
 
@@ -80,7 +78,7 @@ class Committer:
             self._has_entries.set()
         self.filling.add(entry)
 
-    def after_commit(self, outcome: T | SherpaError, respond: Respond[T]) -> None:
+    def after_commit[T](self, outcome: T | SherpaError, respond: Respond[T]) -> None:
         """Answers with `outcome` once everything submitted is durable, or with `DiskFull`."""
         if self.filling.entries:
             self.filling.answers.append((respond, outcome))

@@ -153,7 +153,7 @@ class HorizonsRaised(_Entry, tag=18):
     horizons: dict[int, Stamp]
 
 
-Entry = (
+type Entry = (
     Receipt | Change | ShardsCreated | TableDropped | ShardSplit | ShardsMerged | SendingBegan
     | ReceivingBegan | Copied | HandedOut | HandedIn | MoveEnded | CursorsListed | CursorSaved
     | AnnexSet | AtlasAdopted | Promised | HorizonsRaised

@@ -12,7 +12,7 @@ _RUN_KEYS = 4096
 
 class Part(NamedTuple):
     keys: list[bytes]  # in order
-    bytes: int  # about the most that it can take, in memory and on disk
+    size: int  # about the most that it can take, in memory and on disk
 
 
 def runs_of(keys: list[bytes]) -> Iterator[list[bytes]]:
@@ -34,4 +34,4 @@ def without(part: Part, ranges: list[KeyRange]) -> Part:
     kept = part.keys
     for low, high in ranges:
         kept = kept[: bisect_left(kept, low)] + kept[bisect_left(kept, high) :]
-    return Part(kept, part.bytes if kept else 0)
+    return Part(kept, part.size if kept else 0)

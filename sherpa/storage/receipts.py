@@ -26,7 +26,8 @@ _GENERATION_NS = limits.IDEMPOTENCY_SECONDS * 10**9
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(tuple[bytes, bytes | Failure]).decode
 
-Shelves = tuple[bytes, bytes]  # where a table's receipts begin: this generation's, and the last's
+# Where a table's receipts begin: this generation's, and the last's.
+type Shelves = tuple[bytes, bytes]
 
 
 class Claim:

@@ -25,7 +25,7 @@ _QUICK_SECONDS = 0.03
 
 
 class _Pull:
-    def __init__(self, receiver: "Receiver", move: Move, source: Link) -> None:
+    def __init__(self, receiver: Receiver, move: Move, source: Link) -> None:
         self.caught_up = asyncio.Event()
         self.task = asyncio.create_task(receiver.pull(move, source, self.caught_up))
         self.task.add_done_callback(self._on_done)
@@ -140,13 +140,13 @@ class Receiver:
     ) -> None:
         async with self._writer.reshaping:
             logged = self._progress(move)  # which ensures that nothing follows the move's end
-            records, size, low = logged.records, logged.bytes, move.rows[0]
+            records, size, low = logged.records, logged.size, move.rows[0]
             for key, value in rows.items():
                 if key >= low:  # and so a record
                     before = self._state.rows.get(key)
                     records += bool(value) - bool(before)
                     size += len(value) - len(before)
-            copied = Copied(move.number, rows, replace(progress, records=records, bytes=size))
+            copied = Copied(move.number, rows, replace(progress, records=records, size=size))
             await self._writer.commit(copied, *then)
 
     def _progress(self, move: Move) -> Progress:

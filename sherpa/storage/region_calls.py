@@ -54,7 +54,7 @@ class Expected(msgspec.Struct, array_like=True, tag=0):
     stamp: Stamp
 
 
-Arrival = Change | Receipt | Expected
+type Arrival = Change | Receipt | Expected
 TAKEN, EARLY = b"taken", b"early"  # a change is early if what it follows has not arrived
 
 
@@ -92,7 +92,7 @@ class ReadRows(Call[Extract]):
     whole: bool
 
 
-Mending = tuple[bytes, bytes, bytes]  # a storage key, and the source's record and annex
+type Mending = tuple[bytes, bytes, bytes]  # a storage key, and the source's record and annex
 MENDED = b"mended"
 
 

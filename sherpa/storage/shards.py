@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from sherpa.model import heat
 from sherpa.model.heat import Second
 
-SavedShard = tuple[int, bytes, bytes, int, int]  # id, start, end, records, bytes
+type SavedShard = tuple[int, bytes, bytes, int, int]  # id, start, end, records, bytes
 
 
 class OwnedShard:
@@ -34,7 +34,7 @@ class OwnedShard:
         self.history.append(self.history[-1] if idle else second)
         self.requests = self.writes = self.errors = 0
 
-    def part(self, saved: SavedShard, traffic: float) -> "OwnedShard":
+    def part(self, saved: SavedShard, traffic: float) -> OwnedShard:
         """A piece of this shard, with its share of the history."""
         piece = OwnedShard(saved)
         size = piece.bytes / max(self.bytes, 1)
@@ -42,7 +42,7 @@ class OwnedShard:
         piece.requests = round(self.requests * traffic)
         return piece
 
-    def joined(self, following: "OwnedShard", merged: int) -> "OwnedShard":
+    def joined(self, following: OwnedShard, merged: int) -> OwnedShard:
         sizes = self.records + following.records, self.bytes + following.bytes
         history = heat.joined([self.history, following.history])
         return OwnedShard((merged, self.start, following.end, *sizes), history)

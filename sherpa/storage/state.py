@@ -136,7 +136,7 @@ class State:
             case entries.HandedIn(number, _, _, bequest):
                 incoming = transfers.end(number)
                 assert isinstance(incoming, Incoming)
-                ownership.adopt(incoming.move, incoming.progress.records, incoming.progress.bytes)
+                ownership.adopt(incoming.move, incoming.progress.records, incoming.progress.size)
                 self.clock.observe_ns(bequest.clock_ns)
                 self._adopt(bequest.atlas)
                 self._raise_horizons({incoming.move.table: bequest.horizon})

@@ -27,7 +27,7 @@ _MARK_KEY = keys.table_prefix(0) + b"checkpoint"
 _BOOKKEEPING_PAGES = 64  # that any transaction may add to the file
 _CLEARED_PER_CHECKPOINT = 50_000
 
-Value = bytes | memoryview
+type Value = bytes | memoryview
 
 
 class Mark(msgspec.Struct, array_like=True):
@@ -74,7 +74,7 @@ class Store:
         """Blocks. Writes one part of `rows` in one synced transaction. An empty value deletes."""
         ordered = part.keys
         spare_bytes = disk_usage(self._env.path()).free - floor_bytes
-        if part.bytes > max(0, spare_bytes) + self._reusable_bytes():
+        if part.size > max(0, spare_bytes) + self._reusable_bytes():
             raise disk_full()
         pages = self._env.info()["last_pgno"]
         live = list(filter(rows.__getitem__, ordered))
@@ -127,14 +127,14 @@ class Store:
         self._keys, self._views = copies.cursor(), views.cursor()
 
 
-def _seek(cursor: "lmdb.Cursor[Any]", edge: bytes, descending: bool) -> bool:
+def _seek(cursor: lmdb.Cursor[Any], edge: bytes, descending: bool) -> bool:
     """A cursor that found nothing must not be iterated: it would start at the far end."""
     if not descending:
         return cursor.set_range(edge)
     return cursor.prev() if cursor.set_range(edge) else cursor.last()
 
 
-def _clear(cursor: "lmdb.Cursor[bytes]", ranges: list[KeyRange]) -> list[KeyRange]:
+def _clear(cursor: lmdb.Cursor[bytes], ranges: list[KeyRange]) -> list[KeyRange]:
     allowance = _CLEARED_PER_CHECKPOINT
     for done, (low, high) in enumerate(ranges):
         cursor.set_range(low)

@@ -18,7 +18,7 @@ class Progress(msgspec.Struct, array_like=True, frozen=True):
     next_key: bytes | None
     position: Position
     records: int = 0
-    bytes: int = 0
+    size: int = 0
 
 
 class Incoming(msgspec.Struct, array_like=True, frozen=True, tag="in"):
@@ -31,7 +31,7 @@ class Transfers(msgspec.Struct, array_like=True):
     floor: int = 0  # every move below this number has ended, everywhere
     ended: list[int] = []  # here, from the floor up
 
-    def saved(self) -> "Transfers":
+    def saved(self) -> Transfers:
         return Transfers(dict(self.active), self.floor, list(self.ended))
 
     def has_ended(self, number: int) -> bool:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TypeVar
 
 from sherpa.log.log import Log
 from sherpa.model import limits
@@ -23,9 +22,6 @@ from sherpa.storage.sizes import Sizes
 from sherpa.storage.state import State
 from sherpa.storage.store import Store
 from sherpa.storage.writes import Outcome
-
-T = TypeVar("T")
-Item = TypeVar("Item")
 
 # Of a multiset, between turns for other requests.
 _SLICE_WRITES = 500
@@ -56,7 +52,7 @@ class Writer:
     async def write_many(self, writes: list[Write]) -> Results:
         return await self.in_slices(writes, self._submit, key_of_write)
 
-    async def in_slices(
+    async def in_slices[Item](
         self,
         items: Sequence[Item],
         submit: Callable[[Item], Outcome],
@@ -102,7 +98,7 @@ class Writer:
 
         await answer_to(wait)
 
-    def _in_turn(
+    def _in_turn[T](
         self,
         submit: Callable[[], T | SherpaError],
         keys: Iterable[bytes],
@@ -131,7 +127,7 @@ class Writer:
             self.committer.submit(entry)
         return outcome
 
-    def _submit_while_room(
+    def _submit_while_room[Item](
         self, submit: Callable[[Item], Outcome], items: Sequence[Item]
     ) -> Results:
         results: Results = []

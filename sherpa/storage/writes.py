@@ -10,8 +10,8 @@ from sherpa.model.stamps import Stamp
 from sherpa.storage.calls import Write
 from sherpa.storage.entries import AS_IN_RECORD, Change
 
-Outcome = bytes | SherpaError
-Decision = tuple[Change | None, Outcome]
+type Outcome = bytes | SherpaError
+type Decision = tuple[Change | None, Outcome]
 
 SAVED = b'{"key":%b,"version":"%b"}'
 DELETED = b'{"key":%b,"deleted":true,"version":"%b"}'

@@ -34,7 +34,7 @@ class Load:
 
     def run_for(self, rounds):
         goals = [done + rounds for done in self.rounds]
-        until(lambda: self._failed() or all(map(int.__ge__, self.rounds, goals)))
+        until(lambda: self._failed() or all(map(int.__ge__, self.rounds, goals, strict=True)))
         assert not self._failed(), self._failed()
 
     def _failed(self):

@@ -8,7 +8,7 @@ from yak_balancer.rules.heat import cool_hot_unit, fill_new_unit
 from yak_balancer.rules.size import free_space, merge_cold_neighbours, split_large_shard
 from yak_balancer.settings import Settings
 
-Rule = Callable[[Load, Settings], Action | None]
+type Rule = Callable[[Load, Settings], Action | None]
 
 RULES: dict[str, Rule] = {
     "space": free_space,

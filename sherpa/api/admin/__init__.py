@@ -17,7 +17,7 @@ from sherpa.api.parameters import Query
 from sherpa.model.errors import MethodNotAllowed, NotFound, SherpaError, excerpt
 from sherpa.runtime.answers import as_answer
 
-Endpoint = Callable[[Context, Request], Awaitable[object]]
+type Endpoint = Callable[[Context, Request], Awaitable[object]]
 
 _SHARD = "/V1/tables/{table}/shards/{id}"
 _ENDPOINTS: dict[str, dict[str, Endpoint]] = {

@@ -7,7 +7,7 @@ from functools import partial
 
 from starlette.requests import Request
 
-from sherpa.api.bodies import B, Body, Shape
+from sherpa.api.bodies import Body, Shape
 from sherpa.model import limits
 from sherpa.model.atlas import Atlas, Region
 from sherpa.model.errors import OutcomeUnknown, SherpaError, TooLarge, Unavailable
@@ -16,7 +16,7 @@ from sherpa.replication.levelling import offer
 from sherpa.router.abroad import ListProblems
 from sherpa.router.directory import Directory
 from sherpa.router.retries import persistently
-from sherpa.rpc.calls import Call, R, ask
+from sherpa.rpc.calls import Call, ask
 from sherpa.rpc.peer import RETRY_ADVICE
 from sherpa.runtime.answers import now
 from sherpa.storage.calls import Report, UnitReport
@@ -36,7 +36,7 @@ class Context:
         name = request.path_params["table"]
         return (await persistently(partial(self.directory.current_route, name))).table
 
-    async def control(self, call: Call[R]) -> R:
+    async def control[R](self, call: Call[R]) -> R:
         answer = await persistently(partial(ask, self.directory.controller, call))
         await self.directory.refresh_if_possible()
         return answer
@@ -119,7 +119,7 @@ class Context:
         return {unit: report for unit, report in answers if isinstance(report, UnitReport)}
 
 
-def small_body(shape: Shape[B], body: bytes) -> B:
+def small_body[B: Body](shape: Shape[B], body: bytes) -> B:
     if len(body) > limits.RECORD_BYTES:
         raise TooLarge(f"This call's body is at most {limits.RECORD_BYTES:,} bytes.")
     return shape.read(body or b"{}")

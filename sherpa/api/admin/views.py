@@ -11,7 +11,7 @@ from sherpa.model.tables import Shard, Table
 from sherpa.router.directory import Directory
 from sherpa.storage.calls import ShardReport, UnitReport
 
-Reports = dict[str, UnitReport]
+type Reports = dict[str, UnitReport]
 
 
 def table(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-Schema = dict[str, Any]
+type Schema = dict[str, Any]
 
 REFERENCE = "#/components/schemas/{name}"
 TEXT: Schema = {"type": "string"}

@@ -10,7 +10,7 @@ from sherpa.bulk.readers.options import ColumnType
 from sherpa.model.errors import TooLarge
 from sherpa.model.values import check_nesting
 
-ToJson = Callable[[str], str | None]  # None if the text is not of the type
+type ToJson = Callable[[str], str | None]  # None if the text is not of the type
 
 _JSON_NUMBER = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _LOOSE_NUMBER = re.compile(r"([-+]?)(?=\.?[0-9])([0-9]*)\.?([0-9]*)([eE][-+]?[0-9]+)?")
@@ -56,6 +56,6 @@ def _json(cell: str) -> str | None:
     try:
         value = msgspec.json.format(cell, indent=-1)
         check_nesting(f'{{"":{value}}}'.encode())
-    except (msgspec.DecodeError, RecursionError, TooLarge):
+    except msgspec.DecodeError, RecursionError, TooLarge:
         return None
     return value

@@ -17,7 +17,7 @@ def looks_like_json_lines(sample: str) -> bool:
     sample = sample.lstrip()
     try:
         value, end = parse_at(sample)
-    except (json.JSONDecodeError, RecursionError, SherpaError):
+    except json.JSONDecodeError, RecursionError, SherpaError:
         return False
     if not isinstance(value, tuple):
         return False

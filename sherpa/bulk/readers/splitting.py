@@ -13,7 +13,7 @@ NULL = "\ud800"
 BYTE_ORDER_MARK = "\ufeff"
 
 # A row's first line, its cells, its length, and its last line as written.
-Cells = tuple[int, list[str], int, str]
+type Cells = tuple[int, list[str], int, str]
 
 _ESCAPES = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a"}
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)

@@ -17,8 +17,8 @@ from sherpa.bulk.source import Source
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, SherpaError, excerpt
 
-_Cells = Sequence[str]
-_ByColumn = list[tuple[Column, _Cells]]
+type _Cells = Sequence[str]
+type _ByColumn = list[tuple[Column, _Cells]]
 
 _MYSQL_NULL = re.compile(r"[\t,;|]\\N[\t,;|\r\n]")
 
