@@ -165,7 +165,8 @@ def test_many_large_reads_at_once_hold_bounded_memory(tmp_path, routers):
 
 
 def test_a_port_between_processes_ignores_strangers(own_cluster):
-    (listener,) = psutil.Process(own_cluster.pids()["local-controller"]).net_connections()[:1]
+    sockets = psutil.Process(own_cluster.pids()["local-controller"]).net_connections()
+    (listener,) = (each for each in sockets if each.status == psutil.CONN_LISTEN)
     for greeting in (request("GET /"), (b"\0\0\0\x20" + bytes(32)) * 2 + b"\0\0\0\1\x90"):
         with Socket(listener.laddr.port) as wire, suppress(ConnectionResetError):
             wire.send(greeting)
