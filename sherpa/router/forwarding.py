@@ -100,6 +100,7 @@ class _Search:
         self._masters = masters
         self._call_for = call_for
         self._outcomes: Outcomes = {}
+        self._obstacles: dict[int, SherpaError] = {}  # why each region last failed to answer
 
     async def run(self) -> Outcomes:
         try:
@@ -119,12 +120,14 @@ class _Search:
 
     async def _ask(self, master: int, indexes: list[int]) -> SherpaError | None:
         """Returns why some must be asked again, if they must."""
+        self._obstacles.pop(master, None)
         try:
             results = await self._send(master, self._call_for(indexes))
         except RETRYABLE as obstacle:
             await self._directory.refresh_if_possible()
             # The master may have been evicted meanwhile, which this region's copy would show.
             self._masters |= dict.fromkeys(indexes, self._directory.region.id)
+            self._obstacles[master] = obstacle
             return obstacle
         except SherpaError as error:
             self._outcomes |= dict.fromkeys(indexes, error)
@@ -149,7 +152,9 @@ class _Search:
             raise NotYet("The record's master is a region that this one has yet to learn of.")
         return await ask(directory.abroad(directory.atlas.regions[master]), call)
 
-    def _referred(self, master: int) -> NotYet:
+    def _referred(self, master: int) -> SherpaError:
+        if obstacle := self._obstacles.get(master):
+            return obstacle
         region = self._directory.atlas.regions.get(master)
         name = region.name if region else "a new region"
         return NotYet(f"The record's master, {name}, could not be reached or is behind. Retry.")
