@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, insort
 from itertools import islice
-from operator import itemgetter
 
 from sherpa.model.keys import KeyRange, just_after
 from sherpa.storage.store import Store, Value
@@ -66,8 +65,8 @@ class Rows:
         newer = self._newer(*within, descending, count + 1)
         if next_key is not None and not newer:
             return values[:count], next_key
-        rows, next_key = self._merged(values, newer, within, descending, count)
-        return [value for _, value in rows if value], next_key
+        keys, values = self._merged(values, newer, within, descending)
+        return list(filter(None, values[:count])), _after(keys, count)
 
     def first_rows(
         self, low: bytes, high: bytes, descending: bool, count: int
@@ -75,7 +74,8 @@ class Rows:
         """As `first_values`, but with keys, and with the deleted rows."""
         values, _, within = self._stored(low, high, descending, count)
         newer = self._newer(*within, descending, count + 1)
-        return self._merged(values, newer, within, descending, count)
+        keys, values = self._merged(values, newer, within, descending)
+        return list(zip(keys[:count], values, strict=False)), _after(keys, count)
 
     def stored_keys(self, low: bytes, high: bytes, count: int) -> list[bytes]:
         """The range's first keys as of the last checkpoint."""
@@ -98,16 +98,21 @@ class Rows:
         return newer
 
     def _merged(
-        self,
-        stored: list[Value],
-        newer: dict[bytes, Value],
-        within: KeyRange,
-        descending: bool,
-        count: int,
-    ) -> tuple[list[tuple[bytes, Value]], bytes | None]:
-        rows = dict(zip(self._store.keys_in(*within, descending), stored, strict=False)) | newer
-        ordered = sorted(rows.items(), key=itemgetter(0), reverse=descending)
-        return ordered[:count], ordered[count][0] if len(ordered) > count else None
+        self, stored: list[Value], newer: dict[bytes, Value], within: KeyRange, descending: bool
+    ) -> tuple[list[bytes], list[Value]]:
+        keys = list(islice(self._store.keys_in(*within, descending), len(stored)))
+        values = stored[: len(keys)]
+        if descending:
+            keys.reverse()
+            values.reverse()
+        for key, value in newer.items():
+            at = bisect_left(keys, key)
+            if at < len(keys) and keys[at] == key:
+                values[at] = value
+            else:
+                keys.insert(at, key)
+                values.insert(at, value)
+        return (keys[::-1], values[::-1]) if descending else (keys, values)
 
     def freeze(self) -> None:
         assert not self.frozen.rows
@@ -116,3 +121,7 @@ class Rows:
     def release_frozen(self) -> None:
         """Call once the store's snapshot holds the frozen rows."""
         self.frozen = Overlay()
+
+
+def _after(keys: list[bytes], count: int) -> bytes | None:
+    return keys[count] if len(keys) > count else None
