@@ -1,8 +1,11 @@
 """Sherpa against PostgreSQL and MongoDB, one core each."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from random import Random
 
@@ -12,7 +15,7 @@ import msgspec
 from bench import machine, options, report
 from bench.dataset import FIELDS, VALUE_BYTES, Dataset
 from bench.measure import Measurement, measure
-from bench.systems.base import System
+from bench.systems.base import Server, System
 from bench.systems.mongo import Mongo
 from bench.systems.postgres import Postgres
 from bench.systems.sherpa import Sherpa
@@ -40,24 +43,35 @@ class Method:
         )
 
 
-def benchmark(system: System, method: Method, scratch: Path) -> dict[str, list[Measurement]]:
+def benchmark(systems: dict[str, System], method: Method, scratch: Path) -> report.Results:
+    """Systems take turns at each workload, so that a machine's drift reaches them all alike."""
     seeds = Random(method.seed)
-    results: dict[str, list[Measurement]] = {}
-    with machine.data_folder(scratch) as folder, system.start(folder) as server:
-
-        def run(workload: str, seconds: int) -> Measurement:
-            seed = seeds.getrandbits(31)
-            return measure(server, Run(WORKLOADS[workload], method.records, seconds, seed))
-
-        server.load(Dataset(method.records, method.seed))
-        os.sync()  # or the first run would share the disk with the load
-        for workload in method.workloads:
-            if method.warm_up:
-                run(workload, method.warm_up)
-            results[workload] = [run(workload, method.seconds) for _ in range(method.repeats)]
-            rates = ", ".join(f"{each.per_second:,.0f}" for each in results[workload])
-            click.echo(f"  {workload}: {rates} a second", err=True)
+    results: report.Results = {name: defaultdict(list) for name in systems}
+    with ExitStack() as running:
+        servers = {}
+        for name, system in systems.items():
+            folder = running.enter_context(machine.data_folder(scratch))
+            server = servers[name] = running.enter_context(system.start(folder))
+            server.load(Dataset(method.records, method.seed))
+            running.callback(server.child.thaw)
+            server.child.freeze()
+        for workload, _ in product(method.workloads, range(method.repeats)):
+            run = Run(WORKLOADS[workload], method.records, method.seconds, seeds.getrandbits(30))
+            for name, server in servers.items():
+                result = take_turn(server, run, method.warm_up)
+                results[name][workload].append(result)
+                click.echo(f"{workload}, {name}: {result.per_second:,.0f} a second", err=True)
     return results
+
+
+def take_turn(server: Server, run: Run, warm_up_seconds: int) -> Measurement:
+    os.sync()  # or it would share the disk with the last turn's writes
+    server.child.thaw()
+    if warm_up_seconds:
+        measure(server, replace(run, seconds=warm_up_seconds, seed=run.seed + 1))
+    result = measure(server, run)
+    server.child.freeze()
+    return result
 
 
 @options.command
@@ -83,8 +97,8 @@ def benchmark(system: System, method: Method, scratch: Path) -> dict[str, list[M
 )
 @options.records(200_000)
 @options.count("--seconds", 30, "Length of a run.")
-@options.count("--warm-up", 5, "Seconds of each workload before it is measured.", least=0)
-@options.count("--repeats", 1, "Runs of each workload.")
+@options.count("--warm-up", 5, "Seconds of the workload before each run.", least=0)
+@options.count("--repeats", 3, "Runs of each workload.")
 @options.seed
 @options.scratch
 @click.option(
@@ -101,7 +115,7 @@ def main(
     json_file: Path | None,
     **numbers: int,
 ) -> None:
-    """Start each system in turn, load it, run the workloads, and print rates and ratios."""
+    """Start and load each system, run the workloads on each in turn, and print rates and ratios."""
     allowed = [name for name, mix in WORKLOADS.items() if kind == "ordered" or not mix.scan_percent]
     if not set(workloads) <= set(allowed):
         raise click.UsageError("A hash table has no range scan. Use --kind ordered.")
@@ -113,10 +127,7 @@ def main(
     for system in systems.values():
         system.prepare_generator()
     machine.claim(scratch)
-    results: report.Results = {}
-    for name, system in systems.items():
-        click.echo(name, err=True)
-        results[name] = benchmark(system, method, scratch)
+    results = benchmark(systems, method, scratch)
     versions = list(dict.fromkeys(system.version() for system in systems.values()))
     hardware = machine.describe(scratch)
     click.echo(f"{report.comparison(results, list(PEERS))}\n\n{report.details(results)}\n")

@@ -48,6 +48,18 @@ class Child:
             raise self.failure(f"failed with status {self.process.returncode}")
         return self.output()
 
+    def freeze(self) -> None:
+        """So that its background work waits for its own turn. It cannot end until thawed."""
+        self._signal_family(signal.SIGSTOP)
+
+    def thaw(self) -> None:
+        self._signal_family(signal.SIGCONT)
+
+    def _signal_family(self, number: signal.Signals) -> None:
+        for member in family(self.process.pid) if self.process.poll() is None else ():
+            with suppress(psutil.NoSuchProcess):
+                member.send_signal(number)
+
     def wait_until(self, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not ready():

@@ -1,6 +1,7 @@
 """Results as Markdown."""
 
 from collections.abc import Iterable, Sequence
+from operator import truediv
 from statistics import median
 
 from bench.measure import Measurement
@@ -15,7 +16,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def comparison(results: Results, peers: Sequence[str]) -> str:
-    """Rates by workload, then the ratio of each other system's median to each peer's."""
+    """Rates by workload, then each other system's ratio to each peer, taken turn by turn."""
     workloads = list(next(iter(results.values())))
     rows = [[system, *map(_rate, runs.values())] for system, runs in results.items()]
     rows += [
@@ -55,10 +56,13 @@ def _rates(runs: list[Measurement]) -> list[float]:
 
 
 def _rate(runs: list[Measurement]) -> str:
-    rates = _rates(runs)
-    spread = f" ({min(rates):,.0f} to {max(rates):,.0f})" if len(rates) > 1 else ""
-    return f"{median(rates):,.0f}{spread}"
+    return _with_spread(_rates(runs), "{:,.0f}")
 
 
 def _ratio(ours: list[Measurement], theirs: list[Measurement]) -> str:
-    return f"{median(_rates(ours)) / median(_rates(theirs)):.2f}x"
+    return _with_spread(list(map(truediv, _rates(ours), _rates(theirs), strict=True)), "{:.2f}x")
+
+
+def _with_spread(values: list[float], form: str) -> str:
+    middle, low, high = map(form.format, (median(values), min(values), max(values)))
+    return f"{middle} ({low} to {high})" if len(values) > 1 else middle
