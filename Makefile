@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-all lint bench soak constraints
+.PHONY: run test test-all lint kafka bench soak constraints
 
 run: .venv/has-sherpa
 	$(BIN)/sherpa up $(ARGS)
@@ -10,7 +10,7 @@ run: .venv/has-sherpa
 test: .venv/has-tools
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m 'not needs_tools' $(ARGS)
 
-# Also needs Go, to build the linearizability checker.
+# Also needs Go, Java, Maven, kcat, openssl and redis-server. It fetches Kafka, and starts it.
 test-all: test
 	$(BIN)/pytest -m needs_tools
 
@@ -19,6 +19,10 @@ lint: .venv/has-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Real Apache Kafka on 127.0.0.1:9092, for `make run ARGS='--kafka 127.0.0.1:9092'`.
+kafka: .venv/has-sherpa
+	$(BIN)/python -m tools.broker $(ARGS)
 
 bench: .venv/has-tools
 	$(BIN)/python -m bench $(ARGS)

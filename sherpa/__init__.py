@@ -4,28 +4,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from sherpa.client.blocking import Client, Table
+from sherpa.client.repeats import Repeats
+from sherpa.client.streams import decode_event
+from sherpa.client.watch import AsyncWatch, Watch
 from sherpa.client.writes import Write
 from sherpa.model.errors import (
     BadRequest,
     ConditionFailed,
     Conflict,
+    CursorExpired,
     DiskFull,
+    Forbidden,
+    NotFound,
     OutcomeUnknown,
     Overloaded,
+    QuotaExceeded,
     SherpaError,
     TableNotFound,
     TooLarge,
+    Unauthenticated,
     Unavailable,
 )
+from sherpa.model.events import ABSENT, Event, FieldChange
 from sherpa.model.replies import (
     ClusterHeat,
     Decision,
     Deleted,
+    Publication,
     Record,
     Saved,
     ShardHeat,
     ShardInfo,
     Status,
+    SubscriptionInfo,
     TableInfo,
     UnitStatus,
     YakReport,
@@ -43,30 +54,44 @@ else:
 
 
 __all__ = [
+    "ABSENT",
     "AsyncClient",
     "AsyncTable",
+    "AsyncWatch",
     "BadRequest",
     "Client",
     "ClusterHeat",
     "ConditionFailed",
     "Conflict",
+    "CursorExpired",
     "Decision",
     "Deleted",
     "DiskFull",
+    "Event",
+    "FieldChange",
+    "Forbidden",
+    "NotFound",
     "OutcomeUnknown",
     "Overloaded",
+    "Publication",
+    "QuotaExceeded",
     "Record",
+    "Repeats",
     "Saved",
     "ShardHeat",
     "ShardInfo",
     "SherpaError",
     "Status",
+    "SubscriptionInfo",
     "Table",
     "TableInfo",
     "TableNotFound",
     "TooLarge",
+    "Unauthenticated",
     "Unavailable",
     "UnitStatus",
+    "Watch",
     "Write",
     "YakReport",
+    "decode_event",
 ]

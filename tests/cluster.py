@@ -70,6 +70,10 @@ class Cluster:
     def announced(self):
         return json.loads((self.folder / "cluster.json").read_text())
 
+    @property
+    def admin_token(self):
+        return (self.folder / "admin.token").read_text().strip()
+
     def pids(self):
         return {process["id"]: process["pid"] for process in self.announced()["processes"]}
 
@@ -82,11 +86,12 @@ class Cluster:
         os.kill(pid, signal.SIGKILL)
         until(lambda: self.pids()[name] != pid)
 
-    def cli(self, *arguments, stdin="", region=None):
+    def cli(self, *arguments, stdin="", region=None, token=""):
+        url = self.url_of(region) if region else self.url
         return subprocess.run(
             [*self.command, *arguments],
             cwd=self.log.parent,
-            env=os.environ | {"SHERPA_URL": self.url_of(region) if region else self.url},
+            env=os.environ | {"SHERPA_URL": url, "SHERPA_TOKEN": token},
             input=stdin,
             capture_output=True,
             text=True,

@@ -14,14 +14,16 @@ from uvicorn.protocols.http.httptools_impl import (
     RequestResponseCycle,
 )
 
-from sherpa.api.data import DataCalls, WrongMethod
+from sherpa.api.data import DataCalls
+from sherpa.api.gate import Gate, UnknownToken
 from sherpa.api.guard import check_caller
 from sherpa.api.reader import RequestReader
+from sherpa.api.refusals import headers_for
 from sherpa.api.request import Request
 from sherpa.model import limits
 from sherpa.model.errors import Overloaded, RequestTimeout, SherpaError, Unavailable
 from sherpa.rpc.peer import outcome_unknown
-from sherpa.runtime.answers import as_answer
+from sherpa.runtime.answers import as_answer, spawn
 from sherpa.runtime.budget import SMALL_BYTES, Budget, out_of_buffers
 
 _HEAD = b"%bcontent-type: application/json\r\ncontent-length: %d\r\n%b\r\n"
@@ -35,8 +37,9 @@ _LINGER_SECONDS = 2.0
 class Site:
     """What all of a server's connections share."""
 
-    def __init__(self, calls: DataCalls, cluster: str, budget: Budget) -> None:
+    def __init__(self, calls: DataCalls, cluster: str, budget: Budget, gate: Gate | None) -> None:
         self.calls = calls
+        self.gate = gate
         self.cluster = cluster.encode()
         self.budget = budget
         self.now = 0.0  # advanced by the sweep, so that no request reads a clock or sets a timer
@@ -159,17 +162,30 @@ class Connection(HttpToolsProtocol):
             self._reader.wants_continue = False
             self.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
 
-    def _start(self, request: Request) -> None:
-        self._current = request
-        self._since = self._site.now
+    def _start(self, request: Request, is_map_fresh: bool = False) -> None:
+        site, self._current = self._site, request
+        self._since = site.now
         try:
             if request.refusal is not None:
                 raise request.refusal
-            check_caller(request.headers, self._site.cluster)
-            if not self._site.calls.serve(request, self._respond):
+            check_caller(request.headers, site.cluster)
+            if site.gate is not None:
+                request.token = site.gate.admit(request.headers)
+            if not site.calls.serve(request, self._respond):
                 self._delegate(request)
         except Exception as error:  # noqa: BLE001 - the caller must get an answer
-            self._respond(as_answer(error))
+            if type(error) is UnknownToken and site.gate and not is_map_fresh:
+                spawn(self._start_with_fresh_map(site.gate, request))
+            else:
+                self._respond(as_answer(error))
+
+    async def _start_with_fresh_map(self, gate: Gate, request: Request) -> None:
+        """The token may have been made a moment ago, through another process."""
+        await gate.directory.refresh_if_possible()
+        if self.transport.is_closing():
+            self._respond(UnknownToken())
+        elif self._current is request:
+            self._start(request, is_map_fresh=True)
 
     def _respond(self, outcome: bytes | SherpaError) -> None:
         request = self._current
@@ -193,10 +209,7 @@ class Connection(HttpToolsProtocol):
             status, body = 200, outcome
         else:
             status, body = outcome.status, outcome.to_json()
-        if isinstance(outcome, Overloaded):
-            headers += b"retry-after: 1\r\n"
-        elif isinstance(outcome, WrongMethod):
-            headers += b"allow: %b\r\n" % outcome.allowed.encode()
+            headers += b"".join(b"%b: %b\r\n" % each for each in headers_for(outcome))
         head = _HEAD % (STATUS_LINE[status], len(body), headers)
         return [head] if request.method == b"HEAD" else [head, body]
 
@@ -240,6 +253,7 @@ class Connection(HttpToolsProtocol):
             "raw_path": path,
             "query_string": query,
             "headers": list(request.headers.items()),
+            "auth": request.token,
         }
         self.cycle = RequestResponseCycle(
             scope=scope,

@@ -3,10 +3,14 @@
 from collections.abc import Callable
 
 from sherpa.api import bodies, parameters
+from sherpa.api.gate import Gate
 from sherpa.api.parameters import ACCEPTED, Query, key_in_path
+from sherpa.api.refusals import WrongMethod
 from sherpa.api.request import Request
-from sherpa.model.errors import BadRequest, MethodNotAllowed, NotFound, SherpaError
+from sherpa.model import limits
+from sherpa.model.errors import BadRequest, NotFound, QuotaExceeded, SherpaError
 from sherpa.model.mutations import DELETE, Mutation
+from sherpa.model.tokens import Right
 from sherpa.router import batches
 from sherpa.router.forwarding import write_for_two
 from sherpa.router.router import Router
@@ -18,24 +22,19 @@ from sherpa.storage.calls import Get, Reading, Write
 type Handler = Callable[[str, bytes, bytes, Request, Respond[bytes]], None]
 
 
-class WrongMethod(MethodNotAllowed):
-    def __init__(self, allowed: str) -> None:
-        super().__init__(f"This call takes {allowed}.")
-        self.allowed = allowed
-
-
 class DataCalls:
-    def __init__(self, router: Router) -> None:
+    def __init__(self, router: Router, gate: Gate | None) -> None:
         self._router = router
-        # Each call's methods, whether its path ends in a key, and its handler.
-        self._calls: dict[bytes, tuple[tuple[bytes, ...], bool, Handler]] = {
-            b"get": ((b"GET",), True, self._get),
-            b"set": ((b"POST",), True, self._set),
-            b"delete": ((b"POST", b"DELETE"), True, self._delete),
-            b"multiget": ((b"POST",), False, self._multiget),
-            b"multiset": ((b"POST",), False, self._multiset),
-            b"ordered_scan": ((b"GET",), False, self._ordered_scan),
-            b"scan": ((b"GET",), False, self._scan),
+        self._gate = gate
+        # Each call's methods, whether its path ends in a key, the right it needs, and its handler.
+        self._calls: dict[bytes, tuple[tuple[bytes, ...], bool, Right, Handler]] = {
+            b"get": ((b"GET",), True, "read", self._get),
+            b"set": ((b"POST",), True, "write", self._set),
+            b"delete": ((b"POST", b"DELETE"), True, "write", self._delete),
+            b"multiget": ((b"POST",), False, "read", self._multiget),
+            b"multiset": ((b"POST",), False, "write", self._multiset),
+            b"ordered_scan": ((b"GET",), False, "read", self._ordered_scan),
+            b"scan": ((b"GET",), False, "read", self._scan),
         }
 
     def serve(self, request: Request, respond: Respond[bytes]) -> bool:
@@ -44,13 +43,16 @@ class DataCalls:
         parts = path.split(b"/", 4)
         if len(parts) < 4 or parts[1] != b"V1" or (call := self._calls.get(parts[2])) is None:
             return False
-        methods, keyed, handler = call
+        methods, keyed, right, handler = call
         if len(parts) != 4 + keyed:
             shape = "/{table}/{key}" if keyed else "/{table}"
             raise NotFound(f"The path of this call is /V1/{parts[2].decode()}{shape}.")
         if request.method not in methods:
             raise WrongMethod(b", ".join(methods).decode())
-        handler(parameters.decode(parts[3], "The table"), parts[-1], query, request, respond)
+        table = parameters.decode(parts[3], "The table")
+        if request.token is not None:
+            request.token.require(table, right)
+        handler(table, parts[-1], query, request, respond)
         return True
 
     def _get(self, table: str, key: bytes, query: bytes, _: Request, to: Respond[bytes]) -> None:
@@ -60,6 +62,8 @@ class DataCalls:
     def _set(
         self, table: str, key: bytes, query: bytes, request: Request, to: Respond[bytes]
     ) -> None:
+        if table in self._router.directory.full_tables:
+            raise _over_quota(table)
         self._write(table, key, bodies.mutation_in(request.body), query, request, to)
 
     def _delete(
@@ -91,6 +95,7 @@ class DataCalls:
     ) -> None:
         latest = parameters.reading(Query(query, ACCEPTED["multiget"])).latest
         keys, fields = bodies.multiget_in(request.body)
+        self._charge(request, len(keys))
         reading = Reading(fields, latest) if latest or fields is not None else None
 
         async def gather() -> bytes:
@@ -104,6 +109,12 @@ class DataCalls:
     ) -> None:
         remote = parameters.acks_remotely(Query(query, ACCEPTED["multiset"]))
         items = bodies.multiset_in(request.body, request.idempotency_key())
+        self._charge(request, len(items))
+        if table in self._router.directory.full_tables:
+            refusal = _over_quota(table)
+            items = [
+                i if isinstance(i, SherpaError) or i[1].mutation.delete else refusal for i in items
+            ]
 
         async def scatter() -> bytes:
             writes = [item for item in items if not isinstance(item, SherpaError)]
@@ -123,3 +134,15 @@ class DataCalls:
     def _scan(self, table: str, _: bytes, query: bytes, __: Request, to: Respond[bytes]) -> None:
         request = parameters.storage_order_page(Query(query, ACCEPTED["scan"]))
         read_page(self._router, table, request, to)
+
+    def _charge(self, request: Request, records: int) -> None:
+        """For a batch, beyond the one request that it has paid."""
+        if self._gate and request.token and records:
+            self._gate.rates.charge(request.token, (records - 1) // limits.RECORDS_A_REQUEST)
+
+
+def _over_quota(table: str) -> QuotaExceeded:
+    return QuotaExceeded(
+        f"Table {table!r} has reached its quota, and takes only deletes. Delete records, or raise "
+        "it with `sherpa table quota`."
+    )

@@ -21,6 +21,7 @@ ACCEPTED = {
     "multiset": ("ack",),
     "ordered_scan": ("start-key", "end-key", "prefix", "order", *_PAGE),
     "scan": ("segment", "segments", *_PAGE),
+    "stream": ("from", "include", "limit", "wait", "subscription", "segment", "segments"),
 }
 
 _PERCENT = ord("%")  # `in` finds a number five times faster than a byte string
@@ -56,6 +57,10 @@ class Query:
                 name = decode(name.encode(), "A parameter's name")
             if name not in accepted:
                 raise unknown_name("parameter", name, accepted)
+            if name == "include":  # a comma in a field's name is escaped
+                self.fields = self.fields or []
+                self.fields += (decode(each.encode(), name) for each in value.split(","))
+                continue
             if escaped:
                 value = decode(value.encode(), name)
             if name == "field":
@@ -129,13 +134,17 @@ def ordered_page(query: Query) -> PageRequest:
 
 
 def storage_order_page(query: Query) -> PageRequest:
+    return _page(query, Span(), segment_in(query), needs_order=False)
+
+
+def segment_in(query: Query) -> Segment | None:
     count = query.number("segments", 1, limits.SCAN_SEGMENTS)
     number = query.number("segment", 0, (count or limits.SCAN_SEGMENTS) - 1)
     if count is None and number is None:
-        return _page(query, Span(), None, needs_order=False)
+        return None
     if count is None or number is None:
         raise BadRequest("segment and segments go together, as in segment=0&segments=4.")
-    return _page(query, Span(), Segment(number, count), needs_order=False)
+    return Segment(number, count)
 
 
 def _page(query: Query, span: Span, segment: Segment | None, needs_order: bool) -> PageRequest:

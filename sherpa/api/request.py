@@ -4,6 +4,7 @@ import msgspec
 
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, SherpaError
+from sherpa.model.tokens import Token
 
 
 class Request(msgspec.Struct, gc=False):
@@ -13,6 +14,7 @@ class Request(msgspec.Struct, gc=False):
     keep_alive: bool
     body: bytes = b""
     refusal: SherpaError | None = None  # found while reading it
+    token: Token | None = None  # None if the cluster needs none
 
     def idempotency_key(self) -> bytes | None:
         key = self.headers.get(b"idempotency-key")

@@ -14,6 +14,7 @@ from sherpa.api.admin import admin_app
 from sherpa.api.admin.context import Context
 from sherpa.api.connection import Connection, Site
 from sherpa.api.data import DataCalls
+from sherpa.api.gate import Gate
 from sherpa.router.router import Router
 from sherpa.runtime.answers import now
 
@@ -22,10 +23,15 @@ _DRAIN_SECONDS = 5
 
 
 @asynccontextmanager
-async def serving_http(router: Router, listeners: list[socket.socket]) -> AsyncIterator[None]:
-    """Serves until the block ends, then lets the requests in hand finish."""
-    site = Site(DataCalls(router), router.directory.map.cluster, router.budget)
-    site.now, context = now(), Context(router.directory)
+async def serving_http(
+    router: Router, listeners: list[socket.socket], secret: bytes, own_token: str | None
+) -> AsyncIterator[None]:
+    """Serves until the block ends, then lets the requests in hand finish. With an `own_token`, for
+    the region's own processes, every caller needs a token."""
+    directory = router.directory
+    gate = Gate(directory, own_token) if own_token else None
+    site = Site(DataCalls(router, gate), directory.map.cluster, router.budget, gate)
+    site.now, context = now(), Context(router, gate, secret)
     protocol: Any = partial(Connection, site)
     config = uvicorn.Config(
         admin_app(context),
@@ -41,15 +47,15 @@ async def serving_http(router: Router, listeners: list[socket.socket]) -> AsyncI
     server = uvicorn.Server(config)
     server.lifespan = LifespanOff(config)
     await server.startup(listeners)
-    sweeper = asyncio.create_task(_sweep(site, server))
-    follower = asyncio.create_task(router.directory.follow())
+    chores = [_sweep(site, server), directory.follow(), *([gate.rates.run()] if gate else [])]
+    tasks = list(map(asyncio.create_task, chores))
     try:
         yield
         context.stopping = True
         await server.shutdown(listeners)
     finally:
-        sweeper.cancel()
-        follower.cancel()
+        for task in tasks:
+            task.cancel()
 
 
 async def _sweep(site: Site, server: uvicorn.Server) -> NoReturn:

@@ -1,5 +1,6 @@
 """The folder of a cluster that runs on one machine."""
 
+import hmac
 import logging
 import secrets
 import shutil
@@ -17,6 +18,7 @@ FORMAT_VERSION = 1
 _SETTINGS = "sherpa.json"
 _ANNOUNCEMENT = "cluster.json"
 _LONE_REGION = "local"
+EVERY_REGION = "*"
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +31,8 @@ class _Settings(_Versioned):
     secret: bytes
     founders: list[str]
     started: list[str] = []  # the regions that have had data here, in the order of their ports
+    auth: bool = False
+    kafka: dict[str, str] = {}  # brokers, by region
 
 
 class DataFolder:
@@ -50,6 +54,7 @@ class DataFolder:
                 "change them with `sherpa region`."
             )
         self.yak_settings = self.path / "yak.toml"
+        self.admin_token = self.path / "admin.token"
         self.secret = settings.secret
         self.founders = settings.founders
         self.withdraw()
@@ -57,6 +62,39 @@ class DataFolder:
     @property
     def regions(self) -> list[str]:
         return list(dict.fromkeys(self._settings.founders + self._settings.started))
+
+    @property
+    def needs_tokens(self) -> bool:
+        return self._settings.auth
+
+    def remember(self, auth: bool | None, kafka: dict[str, str] | None) -> None:
+        """What is not given stays as it was, so that no restart drops tokens or Kafka unasked."""
+        if unknown := set(kafka or ()) - {EVERY_REGION, *self.regions}:
+            raise CannotStart(f"--kafka names {min(unknown)!r}, which is not one of the regions.")
+        known = self._settings
+        auth, kafka = known.auth if auth is None else auth, known.kafka if kafka is None else kafka
+        if (auth, kafka) != (known.auth, known.kafka):
+            known.auth, known.kafka = auth, kafka
+            write_whole(self._folder, _SETTINGS, _pretty(known))
+
+    def own_token(self, region: str) -> str | None:
+        """For the region's own processes. It is stored nowhere, and no other region takes it."""
+        token = hmac.digest(self.secret, f"token/{region}".encode(), "sha256").hex()
+        return token if self.needs_tokens else None
+
+    def read_admin_token(self) -> bytes:
+        return self.admin_token.read_bytes().strip() if self.admin_token.exists() else b""
+
+    def save_admin_token(self, secret: str) -> None:
+        write_whole(self._folder, self.admin_token.name, f"{secret}\n".encode())
+
+    def brokers_of(self, region: str) -> str:
+        kafka = self._settings.kafka
+        return kafka.get(region, kafka.get(EVERY_REGION, ""))
+
+    def kafka_settings(self, region: str) -> Path | None:
+        paths = self.path / f"kafka-{region}.toml", self.path / "kafka.toml"
+        return next(filter(Path.exists, paths), None)
 
     def controller(self, region: str) -> Path:
         return self._controllers / region

@@ -2,12 +2,14 @@
 
 import asyncio
 import os
+import shlex
 import socket
 from contextlib import suppress
 from typing import NoReturn
 
 import click
 
+from sherpa.cli.admin_token import ensure_admin_token
 from sherpa.cli.data_folder import DataFolder
 from sherpa.cli.local_region import LocalRegion
 from sherpa.cli.programs import HOST, Options, Programs
@@ -31,13 +33,18 @@ class LocalCluster:
         """Runs until cancelled. Raises `CannotStart` if the cluster does not come up."""
         try:
             await self._start_all()
+            if self._folder.needs_tokens:
+                await ensure_admin_token(self._folder, self._regions, self._atlas())
             self._greet()
             while True:
                 await asyncio.sleep(_LOOK_SECONDS)
                 await asyncio.gather(*(each.follow_roster() for each in self._regions.values()))
                 await self._start_new_regions()
         finally:
-            for roles in ("yak", "replicator"), ():  # those would report the others' going
+            for roles in (
+                ("yak", "notifier", "replicator"),
+                (),
+            ):  # those would report the others' going
                 await asyncio.gather(*(region.stop(*roles) for region in self._regions.values()))
 
     async def _start_all(self) -> None:
@@ -105,6 +112,9 @@ class LocalCluster:
         click.echo(f"Sherpa is serving at {first}, with its data in {self._folder.path}")
         for name in self._regions:
             self._list(name)
+        if self._folder.needs_tokens:
+            path = shlex.quote(str(self._folder.admin_token))
+            click.echo(f"Calls need a token. To be the admin: export SHERPA_TOKEN=$(cat {path})")
 
     def _list(self, name: str) -> None:
         region = self._regions[name]

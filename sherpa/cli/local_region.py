@@ -12,7 +12,7 @@ from sherpa.control.joining import once_up
 from sherpa.control.region_calls import Introduce
 from sherpa.model.atlas import Atlas
 from sherpa.model.errors import CannotStart, DiskFull, SherpaError
-from sherpa.rpc.calls import Address, ask
+from sherpa.rpc.calls import Address, Call, ask
 from sherpa.rpc.peer import Peer
 from sherpa.runtime.groups import task_group
 
@@ -40,7 +40,8 @@ class LocalRegion:
         self._folder.check_units(self.map)
         self._folder.note_started(programs.region)
         shard_map = await ask(self._controller, GrowTo(self._units_wanted()))
-        others = [*programs.routers(), *([programs.yak()] if self._options.yak else [])]
+        others = [*programs.routers(), *programs.notifiers()]
+        others += [programs.yak()] if self._options.yak else []
         await self._start([*map(programs.unit, shard_map.roster), *others])
         await self._fetch_map()
 
@@ -65,6 +66,9 @@ class LocalRegion:
             self._announce()
         if self.map.retired:
             self._folder.delete_retired(self.map)
+
+    async def ask[R](self, call: Call[R]) -> R:
+        return await ask(self._controller, call)
 
     async def stop(self, *roles: str) -> None:
         chosen = (c for c in self.children.values() if not roles or c.program.role in roles)

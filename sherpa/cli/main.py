@@ -22,6 +22,9 @@ _COMMANDS = {
     "set": "records:set_fields",
     "delete": "records:delete",
     "scan": "records:scan",
+    "watch": "streams:watch",
+    "subscription": "streams:subscription",
+    "token": "tokens:token",
     "import": "importing:import_file",
 }
 

@@ -24,6 +24,8 @@ class Options(NamedTuple):
     routers: int
     write_buffer: int
     move_rate: int
+    log_retention: int
+    notifiers: int
     yak: bool
 
 
@@ -36,6 +38,8 @@ class Programs:
         self._folder = folder
         self._front = front
         self._options = options
+        self._token = folder.own_token(region)
+        self._brokers = folder.brokers_of(region)
         self._held: list[socket.socket] = []
         self.controller_address = self._address(f"{self.region}-controller")
         numbers = range(1, options.replicators + 1)
@@ -43,7 +47,7 @@ class Programs:
 
     def controller(self, first_atlas: Atlas) -> Program:
         name, folder = self.controller_address.name, str(self._folder.controller(self.region))
-        return _program(ControllerConfig(name, *self._common(), folder, first_atlas))
+        return _program(ControllerConfig(name, *self._common(), folder, first_atlas, self._brokers))
 
     def replicators(self) -> list[Program]:
         count, reports = len(self.gateways), str(self._folder.reports(self.region))
@@ -62,6 +66,8 @@ class Programs:
             http_port=self._reserve_port(),
             buffer_bytes=self._options.write_buffer * MIB,
             copy_bytes_a_second=self._options.move_rate * MIB,
+            log_bytes=self._options.log_retention * MIB,
+            own_token=self._token,
             front_descriptor=front,
         )
         return _program(config, front)
@@ -69,13 +75,31 @@ class Programs:
     def routers(self) -> list[Program]:
         names = (f"{self.region}-router-{n}" for n in range(1, self._options.routers + 1))
         front = self._front.fileno()
-        return [_program(RouterConfig(name, *self._common(), front), front) for name in names]
+        return [
+            _program(RouterConfig(name, *self._common(), self._token, front), front)
+            for name in names
+        ]
 
     def yak(self) -> Program:
         arguments = ["yak_balancer", "run", f"--url={self.url}", "--supervised"]
         if self._folder.yak_settings.exists():
             arguments.append(f"--settings={self._folder.yak_settings}")
-        return Program("yak", f"{self.region}-yak", arguments)
+        return Program("yak", f"{self.region}-yak", arguments, token=self._token)
+
+    def notifiers(self) -> list[Program]:
+        count = self._options.notifiers if self._brokers else 0
+        arguments = ["notifier", f"--url={self.url}", f"--kafka={self._brokers}", "--supervised"]
+        if settings := self._folder.kafka_settings(self.region):
+            arguments.append(f"--settings={settings}")
+        return [
+            Program(
+                "notifier",
+                f"{self.region}-notifier-{number + 1}",
+                [*arguments, f"--segment={number}", f"--segments={count}"],
+                token=self._token,
+            )
+            for number in range(count)
+        ]
 
     def _common(self) -> tuple[str, bytes, Address]:
         return self.region, self._folder.secret, self.controller_address

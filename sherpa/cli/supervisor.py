@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,6 +27,7 @@ class Program(NamedTuple):
     arguments: list[str]  # for `python -m`
     first_input: bytes = b""
     descriptors: tuple[int, ...] = ()
+    token: str | None = None  # passed in its environment, which other users cannot read
 
 
 class Child:
@@ -61,6 +63,7 @@ class Child:
     async def _launch(self) -> None:
         self.process = process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", *self.program.arguments),
+            env=os.environ | {"SHERPA_TOKEN": self.program.token or ""},
             stdin=PIPE,
             stdout=PIPE,
             pass_fds=self.program.descriptors,

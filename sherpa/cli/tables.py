@@ -1,6 +1,8 @@
 """`sherpa table`."""
 
+import re
 import sys
+from decimal import Decimal
 from typing import Any, get_args
 
 import click
@@ -88,10 +90,30 @@ def drop(db: Client, /, name: str, yes: bool, as_json: bool) -> None:
     print_result(Dropped(name), as_json, f"Dropped table {name}.")
 
 
+def _size(_: click.Context, __: click.Parameter, text: str) -> int | None:
+    if text.lower() == "none":
+        return None
+    if not (size := re.fullmatch(r"([0-9]{1,19}(?:\.[0-9]+)?) ?(?:([KMGT])(i?))?B?", text, re.I)):
+        raise click.BadParameter("Give a size such as 500MB or 2GiB, or none.")
+    power = "KMGT".index(size[2].upper()) + 1 if size[2] else 0
+    return int(Decimal(size[1]) * (1024 if size[3] else 1000) ** power)
+
+
+@table.command()
+@click.argument("name")
+@click.argument("size", callback=_size)
+@json_option
+@with_client
+def quota(db: Client, /, name: str, size: int | None, as_json: bool) -> None:
+    """Limit a table's size in each region. SIZE is such as 500MB or 2GiB, or none."""
+    info = db.table(name).set_quota(size)
+    print_result(info, as_json, _summary(info))
+
+
 def _summary(info: TableInfo) -> str:
     shards = {0: "not in this region", 1: "1 shard"}.get(info.shards, f"{info.shards:,} shards")
     where = f" It is in {', '.join(info.regions)}, and its home is {info.home}."
     is_plain = len(info.regions) == 1 and info.shards
-    return (
-        f"Table {info.name}: {info.kind}, {info.consistency}, {shards}.{'' if is_plain else where}"
-    )
+    limit = "" if info.quota_bytes is None else f" Its quota is {info.quota_bytes:,} bytes."
+    kind = f"{info.kind}, {info.consistency}, {shards}"
+    return f"Table {info.name}: {kind}.{'' if is_plain else where}{limit}"

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import resource
 import signal
 from contextlib import suppress
@@ -11,13 +12,31 @@ from typing import Any
 
 import click
 
-from sherpa.cli.data_folder import DataFolder
+from sherpa.cli.data_folder import EVERY_REGION, DataFolder
 from sherpa.cli.local_cluster import LocalCluster
 from sherpa.cli.local_region import DEFAULT_UNITS
 from sherpa.cli.options import comma_separated
 from sherpa.cli.programs import Options
 from sherpa.model import limits
 from sherpa.model.atlas import checked_region_name
+
+_BROKER = r"([\w.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}"
+_KAFKA = re.compile(rf"(?:(?P<region>[^=]+)=)?(?P<brokers>{_BROKER}(,{_BROKER})*|none)")
+
+
+def _brokers_by_region(
+    _: click.Context, __: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str] | None:
+    kafka = {}
+    for text in given:
+        if not (parts := _KAFKA.fullmatch(text.replace(" ", ""))):
+            raise click.BadParameter(
+                f"{text!r} is not HOST:PORT or REGION=HOST:PORT. Repeat --kafka for each region."
+            )
+        if (region := parts["region"] or EVERY_REGION) in kafka:
+            raise click.BadParameter("Give one Kafka's brokers together, with commas between.")
+        kafka[region] = "" if parts["brokers"] == "none" else parts["brokers"]
+    return kafka or None
 
 
 @click.command()
@@ -88,8 +107,42 @@ from sherpa.model.atlas import checked_region_name
     show_default=True,
     help="The most that a unit copies in a second, when shards move to it.",
 )
+@click.option(
+    "--log-retention",
+    type=click.IntRange(1, 2**20),
+    metavar="MIB",
+    default=1024,
+    show_default=True,
+    help="How much of its log each unit keeps, for streams and peers that fall behind.",
+)
+@click.option(
+    "--kafka",
+    metavar="[REGION=]HOST:PORT",
+    multiple=True,
+    callback=_brokers_by_region,
+    help="Where subscriptions' topics are. Repeatable.  [default: as before, or none]",
+)
+@click.option(
+    "--notifiers",
+    type=click.IntRange(1, limits.UNITS),
+    default=1,
+    show_default=True,
+    help="Processes among which each region divides its publishing to Kafka.",
+)
+@click.option(
+    "--auth/--no-auth",
+    default=None,
+    help="Serve only callers with a token.  [default: as before, or everyone]",
+)
 @click.option("--yak/--no-yak", default=True, help="Balance shards by heat. On by default.")
-def up(data: Path, regions: list[str] | None, without: list[str] | None, **given: Any) -> None:
+def up(
+    data: Path,
+    regions: list[str] | None,
+    without: list[str] | None,
+    auth: bool | None,
+    kafka: dict[str, str] | None,
+    **given: Any,
+) -> None:
     """Run a cluster on this machine, until Ctrl-C."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     os.umask(0o077)
@@ -97,6 +150,7 @@ def up(data: Path, regions: list[str] | None, without: list[str] | None, **given
     if len([checked_region_name(name) for name in regions or ()]) > limits.REGIONS:
         raise click.BadParameter(f"A cluster has at most {limits.REGIONS}.", param_hint="--regions")
     folder, options = DataFolder(data, regions), Options(without=without or [], **given)
+    folder.remember(auth, kafka)
     try:
         asyncio.run(_until_signalled(LocalCluster(folder, options)))
     finally:

@@ -69,6 +69,12 @@ def describe(table: TableHandle, /) -> Operation[TableInfo]:
     return fetch(table.session, line(b"GET /V1/tables/", table), TableInfo)
 
 
+def set_quota(table: TableHandle, /, quota_bytes: int | None) -> Operation[TableInfo]:
+    """Once a region's copy is this large, it takes only deletes. None is no limit."""
+    call = line(b"PUT /V1/tables/", table) + b"/quota"
+    return fetch(table.session, call, TableInfo, encode({"quota_bytes": quota_bytes}))
+
+
 def shards(table: TableHandle, /) -> Operation[list[ShardInfo]]:
     """The table's shards, in order."""
     call = line(b"GET /V1/tables/", table) + b"/shards"
@@ -148,6 +154,7 @@ def change[T](
     return msgspec.json.decode((yield from answer(session, request)), type=reply_type)
 
 
-def fetch[T](session: Session, call: bytes, reply_type: type[T]) -> Operation[T]:
-    reply = yield from answer(session, Request(call, seconds=ADMIN_SECONDS))
+def fetch[T](session: Session, call: bytes, reply_type: type[T], body: bytes = b"") -> Operation[T]:
+    """For a call that is safe to send again."""
+    reply = yield from answer(session, Request(call, body, seconds=ADMIN_SECONDS))
     return msgspec.json.decode(reply, type=reply_type)

@@ -4,11 +4,13 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import cached_property, wraps
 from typing import Any, Concatenate, Self
 
-from sherpa.client import admin, reads, regions, writes
+from sherpa.client import admin, reads, regions, streams, subscriptions, tokens, writes
 from sherpa.client.delivery import Session
 from sherpa.client.exchanges import Operation
+from sherpa.client.streams import Following
 from sherpa.client.targets import TableHandle
 from sherpa.client.transports import Transports
+from sherpa.client.watch import AsyncWatch
 from sherpa.model.replies import Record
 
 
@@ -47,6 +49,16 @@ def _paging[**P](
     return method
 
 
+def _watching[**P](
+    start: Callable[Concatenate[Any, P], Following],
+) -> Callable[Concatenate[Any, P], AsyncWatch]:
+    @wraps(start)
+    def method(self: AsyncTable, /, *args: P.args, **kwargs: P.kwargs) -> AsyncWatch:
+        return AsyncWatch(start(self, *args, **kwargs), self.transports)
+
+    return method
+
+
 class AsyncTable(TableHandle):
     def __init__(self, client: AsyncClient, name: str) -> None:
         super().__init__(client, name)
@@ -58,6 +70,11 @@ class AsyncTable(TableHandle):
     set = _call(writes.set_fields)
     delete = _call(writes.delete)
     multiset = _call(writes.multiset)
+    watch = _watching(streams.watch)
+    subscribe = _call(subscriptions.create)
+    subscription = _call(subscriptions.show)
+    unsubscribe = _call(subscriptions.delete)
+    set_quota = _call(admin.set_quota)
     describe = _call(admin.describe)
     shards = _call(admin.shards)
     history = _call(admin.history)
@@ -94,6 +111,11 @@ class AsyncClient(Session):
     pause_peer = _call(regions.pause)
     resume_peer = _call(regions.resume)
     regions = _call(regions.listing)
+    report_publishing = _call(subscriptions.report_publishing)
+    subscriptions = _call(subscriptions.listing)
+    create_token = _call(tokens.create)
+    revoke_token = _call(tokens.revoke)
+    tokens = _call(tokens.listing)
     yak = _call(admin.yak)
     report_decisions = _call(admin.report_decisions)
 

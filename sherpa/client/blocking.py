@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, wraps
 from typing import Any, Concatenate, Self
 
-from sherpa.client import admin, reads, regions, writes
+from sherpa.client import admin, reads, regions, streams, subscriptions, tokens, writes
 from sherpa.client.delivery import Session
 from sherpa.client.exchanges import Operation
 from sherpa.client.sockets import Sockets
+from sherpa.client.streams import Following
 from sherpa.client.targets import TableHandle
+from sherpa.client.watch import Watch
 from sherpa.model.replies import Record
 
 
@@ -44,6 +46,16 @@ def _paging[**P](
     return method
 
 
+def _watching[**P](
+    start: Callable[Concatenate[Any, P], Following],
+) -> Callable[Concatenate[Any, P], Watch]:
+    @wraps(start)
+    def method(self: Table, /, *args: P.args, **kwargs: P.kwargs) -> Watch:
+        return Watch(start(self, *args, **kwargs), self.sockets)
+
+    return method
+
+
 class Table(TableHandle):
     def __init__(self, client: Client, name: str) -> None:
         super().__init__(client, name)
@@ -55,6 +67,11 @@ class Table(TableHandle):
     set = _call(writes.set_fields)
     delete = _call(writes.delete)
     multiset = _call(writes.multiset)
+    watch = _watching(streams.watch)
+    subscribe = _call(subscriptions.create)
+    subscription = _call(subscriptions.show)
+    unsubscribe = _call(subscriptions.delete)
+    set_quota = _call(admin.set_quota)
     describe = _call(admin.describe)
     shards = _call(admin.shards)
     history = _call(admin.history)
@@ -91,6 +108,11 @@ class Client(Session):
     pause_peer = _call(regions.pause)
     resume_peer = _call(regions.resume)
     regions = _call(regions.listing)
+    report_publishing = _call(subscriptions.report_publishing)
+    subscriptions = _call(subscriptions.listing)
+    create_token = _call(tokens.create)
+    revoke_token = _call(tokens.revoke)
+    tokens = _call(tokens.listing)
     yak = _call(admin.yak)
     report_decisions = _call(admin.report_decisions)
 

@@ -18,6 +18,7 @@ from sherpa.model.errors import (
     Overloaded,
     RequestTimeout,
     SherpaError,
+    Unauthenticated,
     Unavailable,
 )
 
@@ -27,7 +28,7 @@ ADMIN_SECONDS = limits.ADMIN_SECONDS + 10
 _ROUTES_SECONDS = 10.0
 _FIRST_PAUSE_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 0.5
-_MESSAGE = b"%b HTTP/1.1\r\nhost: %b\r\n%b%bcontent-length: %d\r\n\r\n%b"
+_MESSAGE = b"%b HTTP/1.1\r\nhost: %b\r\n%b%b%bcontent-length: %d\r\n\r\n%b"
 _NOT_ATTEMPTED = (Unavailable, Overloaded, RequestTimeout)
 _TRANSIENT = (*_NOT_ATTEMPTED, OutcomeUnknown)
 
@@ -50,18 +51,20 @@ class Session:
         self,
         url: str | None = None,
         *,
+        token: str | None = None,
         timeout_seconds: float = DATA_SECONDS,
         retry_seconds: float = 10.0,
         direct: bool = True,
     ) -> None:
-        """`url` defaults to $SHERPA_URL, then to port 4080 of this machine. Each try at a record
-        call or a page waits `timeout_seconds`, and new tries begin for up to `retry_seconds`.
-        Without `direct`, every request goes to `url`."""
+        """`url` defaults to $SHERPA_URL, then to port 4080 of this machine, and `token` to
+        $SHERPA_TOKEN. Each try at a record call or a page waits `timeout_seconds`, and new tries
+        begin for up to `retry_seconds`. Without `direct`, every request goes to `url`."""
         if timeout_seconds <= 0:
             raise BadRequest("timeout_seconds must be above 0.")
         if not 0 <= retry_seconds <= limits.IDEMPOTENCY_SECONDS / 2:
             raise BadRequest(f"retry_seconds must be from 0 to {limits.IDEMPOTENCY_SECONDS // 2}.")
         self._front = Origin.of(url or os.environ.get("SHERPA_URL") or DEFAULT_URL)
+        self._bearer = _bearer(os.environ.get("SHERPA_TOKEN", "") if token is None else token)
         self._retry_seconds = retry_seconds
         self._timeout_seconds = timeout_seconds
         self._direct = direct
@@ -96,8 +99,8 @@ class Attempts:
                 origin, routing = owner, self._routes.header
         key = request.idempotency_key
         remember = b"idempotency-key: %b\r\n" % key.encode() if key else b""
-        body = request.body
-        message = _MESSAGE % (request.line, origin.authority, routing, remember, len(body), body)
+        body, host, bearer = request.body, origin.authority, session._bearer
+        message = _MESSAGE % (request.line, host, bearer, routing, remember, len(body), body)
         pause = _pause(self._count - 1) if self._count > 1 else 0.0
         self._count += 1
         seconds = request.seconds or session._timeout_seconds
@@ -148,7 +151,7 @@ def is_transient(outcome: object, request: Request) -> bool:
 def combined[T](earlier: T | SherpaError, later: T | SherpaError) -> T | SherpaError:
     """What is known after two tries at one write. Doubt lasts until a unit settles it."""
     if isinstance(earlier, OutcomeUnknown):
-        return earlier if isinstance(later, (*_NOT_ATTEMPTED, DiskFull)) else later
+        return earlier if isinstance(later, (*_NOT_ATTEMPTED, DiskFull, Unauthenticated)) else later
     return later if isinstance(earlier, _NOT_ATTEMPTED) else earlier
 
 
@@ -169,6 +172,14 @@ def _error_in(reply: Reply | Lost, origin: Origin, request: Request) -> SherpaEr
         message = f"No reply came from {origin} ({reply.cause}). The change may have been made."
         return error_of(Failure(OutcomeUnknown.code, message), request)
     return Unavailable(f"Cannot reach Sherpa at {origin}: {reply.cause}. Is `sherpa up` running?")
+
+
+def _bearer(token: str) -> bytes:
+    if not (token := token.strip()):
+        return b""
+    if not (token.isascii() and token.isprintable()) or " " in token:
+        raise BadRequest("The token has characters that no token has. Copy it again.")
+    return b"authorization: Bearer %b\r\n" % token.encode()
 
 
 def _pause(retries: int) -> float:

@@ -21,6 +21,7 @@ from sherpa.model.errors import (
     OutcomeUnknown,
     SherpaError,
     TableNotFound,
+    Unauthenticated,
     Unavailable,
 )
 from sherpa.model.keys import encode_key
@@ -183,7 +184,7 @@ def _send_batch(
 
 def _failure_of_all(results: list[Result]) -> SherpaError | None:
     """Why to give up, if a request met no unit that would take writes."""
-    hopeless = (TableNotFound, Unavailable, OutcomeUnknown, Forbidden)
+    hopeless = (TableNotFound, Unavailable, OutcomeUnknown, Forbidden, Unauthenticated)
     first = results[0]
     if isinstance(first, hopeless) and all(isinstance(each, hopeless) for each in results):
         return next((each for each in results if isinstance(each, OutcomeUnknown)), first)

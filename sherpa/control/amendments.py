@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from sherpa.control.region_calls import Readmit
 from sherpa.model import limits
 from sherpa.model.atlas import Atlas, Placement, Region, RegionState, checked_region_name
-from sherpa.model.errors import BadRequest, Conflict, NotFound, TooLarge
-from sherpa.model.tables import Definition
+from sherpa.model.errors import BadRequest, Conflict, NotFound, TooLarge, excerpt
+from sherpa.model.tables import Definition, table_not_found
+from sherpa.model.tokens import Token
 
 # A keeper that is cut off goes on counting. Its successor leaps past anything that it could reach.
 _VERSION_LEAP = 2**32
@@ -44,7 +45,34 @@ def with_table(atlas: Atlas, name: str, definition: Definition, asked_in: str) -
 
 def without_table(atlas: Atlas, name: str) -> Atlas:
     tables = {table: each for table, each in atlas.tables.items() if each.name != name}
-    return atlas if len(tables) == len(atlas.tables) else _amended(atlas, tables=tables)
+    if len(tables) == len(atlas.tables):
+        return atlas
+    quotas = {table: size for table, size in atlas.quotas.items() if table in tables}
+    return _amended(atlas, tables=tables, quotas=quotas)
+
+
+def with_quota(atlas: Atlas, name: str, size: int | None) -> Atlas:
+    if not (table := atlas.table_id(name)):
+        raise table_not_found(name)
+    others = {other: each for other, each in atlas.quotas.items() if other != table}
+    return _amended(atlas, quotas=others if size is None else others | {table: size})
+
+
+def with_token(atlas: Atlas, token: Token) -> Atlas:
+    if token.digest in atlas.tokens:
+        return atlas
+    if any(each.name == token.name for each in atlas.tokens.values()):
+        raise Conflict(f"There is a token {token.name!r}. Revoke it first, or choose another name.")
+    if len(atlas.tokens) >= limits.TOKENS:
+        raise TooLarge(f"A cluster has at most {limits.TOKENS:,} tokens. Revoke some.")
+    return _amended(atlas, tokens=atlas.tokens | {token.digest: token})
+
+
+def without_token(atlas: Atlas, name: str) -> Atlas:
+    tokens = {digest: each for digest, each in atlas.tokens.items() if each.name != name}
+    if len(tokens) == len(atlas.tokens):
+        raise NotFound(f"There is no token {excerpt(name)}. `sherpa token list` shows them.")
+    return _amended(atlas, tokens=tokens)
 
 
 def with_region(atlas: Atlas, name: str) -> Atlas:

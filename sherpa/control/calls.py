@@ -9,6 +9,7 @@ from sherpa.model import limits
 from sherpa.model.atlas import Atlas
 from sherpa.model.plans import Plan
 from sherpa.model.replies import Losses, YakReport, YakStatus
+from sherpa.model.subscriptions import Subscription
 from sherpa.model.tables import Definition, Table, UnitState
 from sherpa.rpc.calls import Address, Call
 
@@ -55,6 +56,8 @@ class ShardMap(msgspec.Struct, frozen=True):
     region: str
     atlas: Atlas
     relations: Relations
+    subscriptions: list[Subscription]
+    full_tables: list[int]
 
 
 class Register(Call[ShardMap]):
@@ -155,6 +158,14 @@ class TellYak(Call[YakStatus]):
     report: YakReport | None = None
 
 
+class ShareUsage(Call[dict[bytes, int]]):
+    """Adds requests to their tokens' running totals for the region, and returns those totals."""
+
+    seconds = 2.0
+
+    requests: dict[bytes, int]
+
+
 ControlCall = (
     Register
     | GetMap
@@ -167,4 +178,5 @@ ControlCall = (
     | SetUnitState
     | SetCursor
     | TellYak
+    | ShareUsage
 )

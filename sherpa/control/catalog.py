@@ -13,6 +13,7 @@ from sherpa.log.format import Position
 from sherpa.model.atlas import Atlas, Placement, Region
 from sherpa.model.errors import Conflict, Failure
 from sherpa.model.plans import Move
+from sherpa.model.subscriptions import Subscription
 from sherpa.model.tables import (
     Definition,
     Shard,
@@ -49,6 +50,8 @@ class Catalog(msgspec.Struct, frozen=True):
     yak_paused: bool = False
     relations: Relations = Relations()
     ledgers: dict[int, Ledger] = {}  # by evicted region, until it rejoins
+    subscriptions: dict[int, Subscription] = {}  # by number
+    full_tables: list[int] = []  # at or over their quotas
 
     @property
     def here(self) -> Region:
@@ -61,6 +64,7 @@ class Catalog(msgspec.Struct, frozen=True):
             *(self.cluster, self.version, self.roster, self.members, self.retired),
             *(ready, running, self.cursors, self.cursors_version),
             *(self.region, self.atlas, self.relations),
+            *(list(self.subscriptions.values()), self.full_tables),
         )
 
     def active_units(self) -> list[str]:

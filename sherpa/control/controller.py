@@ -10,9 +10,12 @@ from msgspec.structs import replace
 
 from sherpa.control import calls, roster
 from sherpa.control.catalog import Catalog, with_cursor
+from sherpa.control.quotas import Quotas
 from sherpa.control.regions import Regions
 from sherpa.control.registry import Registry
 from sherpa.control.shards import Shards
+from sherpa.control.stream_calls import StreamCall
+from sherpa.control.streams import Streams
 from sherpa.control.tables import Tables
 from sherpa.control.units import Units
 from sherpa.model.replies import Decision, YakStatus
@@ -31,6 +34,7 @@ class Controller:
         save: Callable[[Catalog], Awaitable[None]],
         connect: Connect,
         wall_ns: Callable[[], int],
+        brokers: str = "",
     ) -> None:
         self._region = catalog.region
         self._wall_ns = wall_ns
@@ -39,6 +43,9 @@ class Controller:
         self._shards = Shards(registry)
         self._units = Units(registry)
         self._regions = Regions(registry, self._tables)
+        self._streams = Streams(registry, brokers)
+        self._quotas = Quotas(registry)
+        self._usage: dict[bytes, int] = {}
         self._decisions: deque[Decision] = deque(maxlen=_REMEMBERED_DECISIONS)
         self._yak_settings: dict[str, float] = {}
         self._yak_heard_at = float("-inf")
@@ -46,7 +53,8 @@ class Controller:
     async def run(self) -> None:
         """Ends only by failing."""
         async with asyncio.TaskGroup() as tasks:
-            for part in self._tables, self._shards, self._units, self._regions:
+            parts = self._tables, self._shards, self._units, self._regions
+            for part in *parts, self._streams, self._quotas:
                 tasks.create_task(part.run())
 
     def send(self, call: Call[Any], respond: Respond[Any]) -> None:
@@ -87,6 +95,12 @@ class Controller:
                 await asyncio.gather(*map(registry.brief, catalog.members))
             case calls.TellYak():
                 return await self._yak(call)
+            case calls.ShareUsage(requests):
+                for digest in requests.keys() & registry.catalog.atlas.tokens.keys():
+                    self._usage[digest] = self._usage.get(digest, 0) + requests[digest]
+                return {digest: self._usage.get(digest, 0) for digest in requests}
+            case _ if isinstance(call, StreamCall):
+                return await self._streams.answer(call)
             case _:
                 return await self._regions.answer(call)
         return None

@@ -5,8 +5,10 @@ import asyncio
 from sherpa.control.adoption import cursor_to, settled_cursor
 from sherpa.control.region_calls import Cut, Settle
 from sherpa.control.registry import Registry
+from sherpa.control.stream_calls import Moment
 from sherpa.model.atlas import Region
 from sherpa.model.errors import NotYet
+from sherpa.model.stamps import stamp_at
 from sherpa.storage.calls import FindCursor, SaveCursor
 from sherpa.storage.region_calls import Pledge, Promise, RaiseHorizons
 
@@ -27,10 +29,18 @@ async def take_cut(registry: Registry, at_least_ns: int) -> Cut:
         atlas_version=catalog.atlas.version,
         earliest_ns=min(each.clock_ns for each in pledges),
         latest_ns=max(each.clock_ns for each in pledges),
+        starts={unit: each.start for unit, each in zip(units, pledges, strict=True)},
         last_events={unit: each.last_event for unit, each in zip(units, pledges, strict=True)},
         ends={unit: each.end for unit, each in zip(units, pledges, strict=True)},
         unready_tables=sorted(catalog.atlas.held_by(catalog.here).keys() - ready),
     )
+
+
+async def take_moment(registry: Registry) -> Moment:
+    """Positions alone would not do: a shard that moved between them could lose a change."""
+    cut = await take_cut(registry, 0)
+    await take_cut(registry, cut.latest_ns + 1)
+    return Moment(stamp_at(cut.latest_ns + 1), cut.starts)
 
 
 async def find_laggards(registry: Registry, cut: Cut) -> list[str]:

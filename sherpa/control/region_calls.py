@@ -7,6 +7,7 @@ from sherpa.model import limits
 from sherpa.model.atlas import Atlas, RegionState
 from sherpa.model.replies import Losses
 from sherpa.model.stamps import Stamp
+from sherpa.model.tokens import Token
 from sherpa.rpc.calls import Address, Call
 
 # Changes to the atlas, which only its keeper makes.
@@ -37,6 +38,23 @@ class Fence(Call[Atlas]):
 class Advance(Call[Atlas]):
     region: int
     was: RegionState
+
+
+class AddToken(Call[Atlas]):
+    token: Token
+
+
+class RevokeToken(Call[Atlas]):
+    repeatable = False
+
+    name: str
+
+
+class SetQuota(Call[Atlas]):
+    repeatable = False  # it is, but its caller must not be told that nothing was done
+
+    table: str
+    size: int | None
 
 
 # Spreading it.
@@ -81,6 +99,7 @@ class Cut(msgspec.Struct, array_like=True):
     atlas_version: int
     earliest_ns: int
     latest_ns: int
+    starts: dict[str, Position]  # every write stamped above `latest_ns` comes after these
     last_events: dict[str, Position]
     ends: dict[str, Position]
     unready_tables: list[int]
@@ -150,7 +169,7 @@ class KeepLosses(Call[None]):
 
 FromAbroad = (
     AddRegion | Readmit | Fence | Advance | Greet | Adopt | Shun | TakeCut | FindLaggards
-    | CloseGap | GetLedger
+    | CloseGap | GetLedger | AddToken | RevokeToken | SetQuota
 )  # fmt: skip
 RegionCall = (
     FromAbroad

@@ -43,6 +43,12 @@ class Regions:
                 return await self._amend(partial(amendments.readmitted, call=call))
             case calls.Advance(region, was):
                 return await self._amend(lambda atlas: amendments.advanced(atlas, region, was))
+            case calls.AddToken(token):
+                return await self._amend(partial(amendments.with_token, token=token))
+            case calls.RevokeToken(name):
+                return await self._amend(partial(amendments.without_token, name=name))
+            case calls.SetQuota(name, size):
+                return await self._amend(partial(amendments.with_quota, name=name, size=size))
             case calls.Fence():
                 return (await registry.change(partial(_fenced, call=call))).atlas
             case calls.Greet(sender, version):

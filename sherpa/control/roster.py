@@ -96,3 +96,8 @@ def without_unit(catalog: Catalog, name: str, last_event: Position) -> Catalog:
         members={unit: member for unit, member in catalog.members.items() if unit != name},
         retired={**catalog.retired, name: last_event},
     )
+
+
+def number_of(unit: str) -> int:
+    """By which processes divide the units among them."""
+    return int(unit.rpartition("-")[2])

@@ -12,9 +12,11 @@ from sherpa.control.registry import Registry
 from sherpa.control.shards import ANSWER_SECONDS
 from sherpa.log.format import START
 from sherpa.model.errors import Conflict, SherpaError
-from sherpa.storage.calls import Report
+from sherpa.runtime.answers import now
+from sherpa.storage.calls import Report, UnitReport
 
 _RETRY_SECONDS = 1.0
+_PATIENCE_SECONDS = 10.0
 
 
 class Units:
@@ -22,6 +24,7 @@ class Units:
         self._registry = registry
         self._obstacles: dict[str, str] = {}
         self._last_moves: dict[str, str] = {}  # their tokens
+        self._held_since: dict[tuple[str, int], float] = {}  # by unit and subscription
 
     async def run(self) -> NoReturn:
         registry = self._registry
@@ -74,7 +77,22 @@ class Units:
             last_event = START
             if name in registry.catalog.members:
                 report = await registry.ask(name, Report())
-                if report.unread_by:
-                    return  # its log holds changes that a named cursor has yet to read
+                if self._is_being_read(name, report):
+                    return
                 last_event = report.last_event
             await registry.change(partial(roster.without_unit, name=name, last_event=last_event))
+
+    def _is_being_read(self, name: str, report: UnitReport) -> bool:
+        """Raises if a subscription has left its changes unread for long."""
+        catalog, unread_by = self._registry.catalog, set(report.unread_by)
+        for each in catalog.subscriptions.values():
+            if each.table not in catalog.atlas.tables:
+                unread_by.discard(each.cursor)
+            elif each.cursor in unread_by:
+                since = self._held_since.setdefault((name, each.number), now())
+                if now() > since + _PATIENCE_SECONDS:
+                    raise Conflict(
+                        f"Subscription {each.name!r} of table {each.table_name!r} has yet to read "
+                        "its log. Read and commit that, or delete the subscription."
+                    )
+        return bool(unread_by) or report.trailed

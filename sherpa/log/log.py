@@ -82,6 +82,9 @@ class Log:
     async def discard_before(self, offset: int) -> None:
         await self._chores(partial(segments.remove_segments_before, self._folder, offset))
 
+    def free_bytes(self) -> int:
+        return self._folder.free_bytes()
+
     def close(self) -> None:
         if self._spare:
             self._spare.cancel()

@@ -1,4 +1,4 @@
-"""The atlas: the regions, and which of them hold each table.
+"""The atlas: the regions, which of them hold each table, and the tokens that all of them accept.
 
 One region, the keeper, orders its changes, and the others copy it. A region's id is never reused:
 one that rejoins gets a new id, so nothing from its earlier life is mistaken for current.
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, NotFound, NotYet, SherpaError, TableNotFound, excerpt
 from sherpa.model.tables import Definition, table_not_found
+from sherpa.model.tokens import Token
 
 # A new region is sent a copy while "joining", and the changes since while "catching up".
 type RegionState = Literal["joining", "catching up", "active", "evicting", "evicted"]
@@ -52,6 +53,8 @@ class Atlas(msgspec.Struct, frozen=True, array_like=True):
     regions: dict[int, Region]  # by rising id
     tables: dict[int, Placement] = {}
     last_table_id: int = 0
+    quotas: dict[int, int] = {}  # in bytes, by table
+    tokens: dict[bytes, Token] = {}  # by digest
 
     @classmethod
     def founded(cls, names: Iterable[str]) -> Self:
@@ -86,8 +89,12 @@ class Atlas(msgspec.Struct, frozen=True, array_like=True):
     def shared_by(self, region: Region) -> list[int]:
         return [table for table, each in self.held_by(region).items() if each.shared]
 
+    def table_id(self, name: str) -> int:
+        """0 if there is no such table."""
+        return next((table for table, each in self.tables.items() if each.name == name), 0)
+
     def table_named(self, name: str) -> Placement | None:
-        return next((each for each in self.tables.values() if each.name == name), None)
+        return self.tables.get(self.table_id(name))
 
     def why_missing(self, table: str | int, here: Region) -> SherpaError:
         """For a table, by name or id, that has no shards ready in this region."""
@@ -104,7 +111,8 @@ class Atlas(msgspec.Struct, frozen=True, array_like=True):
     def for_units(self) -> Atlas:
         """Units log it, and need to know only who shares what."""
         shared = (item for item in self.tables.items() if item[1].shared)
-        return replace(self, tables={n: replace(p, definition=Definition()) for n, p in shared})
+        tables = {n: replace(p, definition=Definition()) for n, p in shared}
+        return replace(self, tables=tables, quotas={}, tokens={})
 
 
 def checked_region_name(name: str) -> str:

@@ -63,6 +63,12 @@ class NeedsOrdered(BadRequest):
     code = "needs_ordered"
 
 
+class Unauthenticated(SherpaError):
+    """Nothing was done. Send a token that has not been revoked."""
+
+    code, status = "unauthenticated", 401
+
+
 class Forbidden(SherpaError):
     """Nothing was done. The server does not serve this caller."""
 
@@ -153,6 +159,12 @@ class DiskFull(SherpaError):
     """Nothing was written. Reads still work, and writes resume once there is space."""
 
     code, status = "disk_full", 507
+
+
+class QuotaExceeded(DiskFull):
+    """Nothing was written. Delete records, or have the table's quota raised."""
+
+    code = "quota_exceeded"
 
 
 class NotOwner(Unavailable):

@@ -35,8 +35,12 @@ def sequence_label(sequence: Stamp) -> bytes:
     return b'"sequence":"%b"' % sequence
 
 
+def key_json_of(record: Stored) -> bytes:
+    return record.partition(_VERSION)[0].removeprefix(_KEY)
+
+
 def key_of(record: Stored) -> bytes:
-    return _decode_key(record.partition(_VERSION)[0].removeprefix(_KEY)).encode()
+    return _decode_key(key_json_of(record)).encode()
 
 
 def version_of(record: Stored) -> Stamp:

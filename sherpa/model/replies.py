@@ -7,6 +7,7 @@ import msgspec
 from sherpa.model.atlas import RegionState
 from sherpa.model.heat import Second
 from sherpa.model.tables import Consistency, Kind, UnitState
+from sherpa.model.tokens import Grant
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -44,6 +45,7 @@ class TableInfo(msgspec.Struct, frozen=True):
     regions: list[str]
     home: str
     shards: int
+    quota_bytes: int | None = None
 
 
 class TableList(msgspec.Struct, frozen=True):
@@ -249,3 +251,67 @@ class YakStatus(msgspec.Struct, frozen=True):
     paused: bool
     settings: dict[str, float]
     decisions: list[Decision]
+
+
+type SubscriptionState = Literal["starting", "snapshot", "streaming", "overrun", "dropped"]
+
+
+class SubscriptionInfo(msgspec.Struct, frozen=True, rename={"start": "from"}):
+    """`lag_seconds` is the age of the oldest change that it has not committed, or null if that is
+    unknown. `problem` says why nothing is getting through."""
+
+    table: str
+    name: str
+    topic: str | None
+    include: tuple[str, ...]
+    start: Literal["snapshot", "now"]
+    state: SubscriptionState
+    lag_seconds: float | None
+    problem: str | None
+
+
+class SubscriptionList(msgspec.Struct, frozen=True):
+    subscriptions: list[SubscriptionInfo]
+
+
+class Committed(msgspec.Struct, frozen=True):
+    committed: bool = True
+
+
+class Publication(msgspec.Struct, frozen=True):
+    """`id` is new each time that a subscription is created."""
+
+    id: int
+    table: str
+    name: str
+    topic: str
+
+
+class PublicationList(msgspec.Struct, frozen=True):
+    publications: list[Publication]
+
+
+class TokenInfo(msgspec.Struct, frozen=True):
+    """`rate` is in requests a second, in each region."""
+
+    name: str
+    grants: tuple[Grant, ...]
+    rate: int | None
+    created: str
+
+
+class NewToken(TokenInfo, frozen=True):
+    """This is the only time that `token` is shown."""
+
+    token: str
+
+
+class TokenList(msgspec.Struct, frozen=True):
+    tokens: list[TokenInfo]
+
+
+class Revoked(msgspec.Struct, frozen=True):
+    """The token works in the `unreached` regions until they hear from another."""
+
+    name: str
+    unreached: list[str]

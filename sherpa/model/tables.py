@@ -44,10 +44,10 @@ class Table(msgspec.Struct, frozen=True):
     shards: tuple[Shard, ...]  # in order, covering every place
 
 
-def checked_name(name: str) -> str:
+def checked_name(name: str, what: str = "table") -> str:
     if not re.fullmatch(NAME_PATTERN, name):
         raise BadRequest(
-            f"{excerpt(name)} cannot name a table. Use up to {limits.TABLE_NAME_LENGTH} letters, "
+            f"{excerpt(name)} cannot name a {what}. Use up to {limits.TABLE_NAME_LENGTH} letters, "
             "digits, '_', '-' and '.', and do not begin with '-' or '.'."
         )
     return name

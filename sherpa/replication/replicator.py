@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any, NoReturn
 
+from sherpa.control.roster import number_of
 from sherpa.replication.duties import Duties, Job
 from sherpa.replication.gateway import Gateway
 from sherpa.replication.shipping import Shipper
@@ -61,4 +62,4 @@ class Replicator:
         return {key: shipper.run for key, shipper in self._shippers.items()}
 
     def _is_ours(self, unit: str) -> bool:
-        return int(unit.rpartition("-")[2]) % self._count == self._number
+        return number_of(unit) % self._count == self._number

@@ -18,6 +18,7 @@ class _Config(msgspec.Struct, frozen=True, tag_field="role"):
 class ControllerConfig(_Config, frozen=True, tag="controller"):
     folder: str
     first_atlas: Atlas  # if the folder is empty
+    brokers: str
 
 
 class UnitConfig(_Config, frozen=True, tag="unit"):
@@ -26,10 +27,13 @@ class UnitConfig(_Config, frozen=True, tag="unit"):
     http_port: int
     buffer_bytes: int
     copy_bytes_a_second: int
+    log_bytes: int
+    own_token: str | None  # of the region's own processes, if callers need tokens
     front_descriptor: int | None  # an inherited listening socket, shared with the other units
 
 
 class RouterConfig(_Config, frozen=True, tag="router"):
+    own_token: str | None
     front_descriptor: int
 
 

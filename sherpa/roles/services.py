@@ -13,6 +13,7 @@ from random import SystemRandom
 
 from sherpa.api.server import serving_http
 from sherpa.control import region_calls as control_calls
+from sherpa.control import stream_calls
 from sherpa.control.adoption import founded
 from sherpa.control.calls import ControlCall, GetMap, ShardMap
 from sherpa.control.controller import Controller
@@ -33,10 +34,11 @@ from sherpa.storage import region_calls as unit_calls
 from sherpa.storage.calls import UnitCall
 from sherpa.storage.sizes import Sizes
 from sherpa.storage.store import Store
+from sherpa.storage.stream_calls import StreamCall
 from sherpa.storage.unit import Machine, Unit
 
-_CONTROL_CALLS = ControlCall | control_calls.RegionCall
-_UNIT_CALLS = UnitCall | unit_calls.RegionCall
+_CONTROL_CALLS = ControlCall | control_calls.RegionCall | stream_calls.StreamCall
+_UNIT_CALLS = UnitCall | unit_calls.RegionCall | StreamCall
 _PREDECESSOR_SECONDS = 5.0  # for the process that last held the folder to finish dying
 
 
@@ -46,7 +48,8 @@ async def controller_service(config: ControllerConfig) -> AsyncIterator[None]:
     lock_folder(folder, _PREDECESSOR_SECONDS)
     state = EmbeddedState(folder, Worker("catalog"))
     catalog = state.load() or founded(secrets.token_hex(8), config.region, config.first_atlas)
-    controller = Controller(catalog, state.save, partial(Peer, secret=config.secret), time.time_ns)
+    connect = partial(Peer, secret=config.secret)
+    controller = Controller(catalog, state.save, connect, time.time_ns, config.brokers)
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(controller.run())
         listener = _listen(config.controller.host, config.controller.port)
@@ -57,7 +60,7 @@ async def controller_service(config: ControllerConfig) -> AsyncIterator[None]:
 
 @asynccontextmanager
 async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
-    sizes = Sizes.for_buffer(config.buffer_bytes, config.copy_bytes_a_second)
+    sizes = Sizes.for_buffer(config.buffer_bytes, config.copy_bytes_a_second, config.log_bytes)
     machine = _machine(Path(config.folder), partial(Peer, secret=config.secret))
     unit = Unit(config.name, config.region, machine, sizes)
     host = config.address.host
@@ -76,7 +79,7 @@ async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
         await take_brief(unit, shard_map)
         calls = _listen(host, config.address.port)
         await serve_calls(calls, config.name, config.secret, _UNIT_CALLS, unit)
-        async with serving_http(router, listeners):
+        async with serving_http(router, listeners, config.secret, config.own_token):
             yield
         unit.writer.checkpointer.due.set()  # which hurries one that is under way
         await unit.writer.checkpointer.checkpoint()
@@ -86,7 +89,8 @@ async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
 @asynccontextmanager
 async def router_service(config: RouterConfig) -> AsyncIterator[None]:
     listener = socket.socket(fileno=config.front_descriptor)
-    async with serving_http(Router(await _directory(config)), [listener]):
+    router = Router(await _directory(config))
+    async with serving_http(router, [listener], config.secret, config.own_token):
         yield
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from sherpa.control import calls, region_calls
+from sherpa.control.stream_calls import GetPublishing
 from sherpa.model import limits
 from sherpa.model.atlas import Region
 from sherpa.model.errors import SherpaError
@@ -49,7 +50,7 @@ class Refresh(Call[None]):
     """Has a gateway fetch the map."""
 
 
-ToController = calls.CreateTable | calls.DropTable | region_calls.FromAbroad
+ToController = calls.CreateTable | calls.DropTable | GetPublishing | region_calls.FromAbroad
 ToUnits = GetMany | WriteMany | Absorb | Survey | ReadRows | ReadReceipts
 
 

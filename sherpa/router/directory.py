@@ -21,7 +21,7 @@ from sherpa.rpc.calls import Connect, Link, ask
 from sherpa.rpc.links import Links
 from sherpa.storage.calls import Get, Write
 
-_FOLLOW_SECONDS = 1.0
+FOLLOW_SECONDS = 0.25
 
 
 class _Owner(msgspec.Struct):
@@ -108,7 +108,7 @@ class Directory:
     async def follow(self) -> NoReturn:
         """Learns of tables before they are asked for, since by then the controller may be down."""
         while True:
-            await asyncio.sleep(_FOLLOW_SECONDS)
+            await asyncio.sleep(FOLLOW_SECONDS)
             await self.refresh_if_possible()
 
     async def _fetch(self) -> SherpaError | None:
@@ -127,6 +127,8 @@ class Directory:
         self.units = {name: self._links.to(m.address) for name, m in shard_map.members.items()}
         self.atlas = shard_map.atlas
         self.region = self.atlas.named(shard_map.region)
+        self.full_tables = {t.name for t in shard_map.tables if t.id in shard_map.full_tables}
+        self.subscriptions = {(s.table_name, s.name): s for s in shard_map.subscriptions}
         routes = [Route(table, self.units) for table in shard_map.tables]
         self.routes: dict[str | int, Route] = {  # by name, and by id
             key: route for route in routes for key in (route.table.name, route.table.id)

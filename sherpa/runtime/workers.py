@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, Protocol
@@ -26,7 +27,8 @@ class Worker:
 
     def _work(self) -> None:
         while True:
-            self._run(*self._jobs.get())
+            with suppress(RuntimeError):  # the loop has closed, and the process is about to end
+                self._run(*self._jobs.get())
 
     def _run[T](self, job: Callable[[], T], done: asyncio.Future[T]) -> None:
         try:

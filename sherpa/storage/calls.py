@@ -194,6 +194,7 @@ class FindCursor(Call[Position]):
 class SaveCursor(Call[None]):
     name: str
     position: Position
+    passed: Stamp = b""
 
 
 class ShardReport(msgspec.Struct, array_like=True):
@@ -214,7 +215,8 @@ class UnitReport(msgspec.Struct):
     disk_full: bool
     shards: dict[int, ShardReport]
     last_event: Position
-    unread_by: list[str]  # the named cursors that have not come that far
+    unread_by: list[str]  # the named cursors that have news left to read
+    trailed: bool  # by a stream without a name
     clock_warning: str | None
     horizon: Stamp  # the highest
 
@@ -227,8 +229,16 @@ class Report(Call[UnitReport]):
     samples: bool = False  # list every table's shards, and the hottest ones' sampled keys
 
 
+class MeasureTables(Call[dict[int, int]]):
+    """The bytes that the unit holds of each."""
+
+    seconds = 2.0
+
+    tables: list[int]
+
+
 UnitCall = (
     Get | Write | GetMany | WriteMany | Scan | CreateShards | DropShards | FindMiddle | SplitShard
     | MergeShards | BeginSending | CopyRows | Receive | HandOut | AbortMove | EndMove | ReadLog
-    | FindCursor | SaveCursor | Report
+    | FindCursor | SaveCursor | Report | MeasureTables
 )  # fmt: skip

@@ -28,6 +28,7 @@ _QUIET_SECONDS = 10.0  # the longest between checkpoints
 _FULL_DISK_RETRY_SECONDS = 0.5
 _GENTLE_PARTS = 16  # to one of the usual size
 _LONGEST_REST_SECONDS = 0.05
+_FREE_BYTES_A_SPARE_BYTE = 8
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ class Checkpointer:
         self._sizes = sizes
         self._on_progress = on_progress
         self._one_at_a_time = asyncio.Lock()
+        self._replay_from = mark.position.offset if (mark := store.mark()) else 0
         self._frozen_at: Mark | None = None
         self._unwritten: Iterator[bytes] = iter(())  # the frozen rows' keys, in order
         self._in_hand: Part | None = None  # taken from those, and kept if the disk is full
@@ -67,6 +69,7 @@ class Checkpointer:
         """One that nothing is waiting for goes in small parts, with rests, to spare requests."""
         async with self._one_at_a_time:
             self.due.clear()
+            await self._trim_log()  # the disk may have filled since the last time
             rows = self._state.rows
             if self._frozen_at is None:
                 if not rows.active.weight and not self._garbage():
@@ -85,9 +88,17 @@ class Checkpointer:
                 return
             rows.release_frozen()
             self._frozen_at, self.disk_full = None, False
+            self._replay_from = mark.position.offset
             self._on_progress()
-            needed = self._state.oldest_needed_offset(self._sizes.retained_log_bytes)
-            await self._log.discard_before(min(mark.position.offset, needed))
+            await self._trim_log()
+
+    async def _trim_log(self) -> None:
+        state, sizes = self._state, self._sizes
+        spare = min(sizes.spare_log_bytes, self._log.free_bytes() // _FREE_BYTES_A_SPARE_BYTE)
+        needed = state.oldest_needed_offset(sizes.retained_log_bytes)
+        await self._log.discard_before(
+            min(self._replay_from, needed, state.position.offset - spare)
+        )
 
     async def _in_order(self, keys: list[bytes], gently: bool) -> Iterator[bytes]:
         runs = list(runs_of(keys))

@@ -112,6 +112,7 @@ class HandedIn(_Entry, tag=11):
     source: str
     position: Position
     bequest: Bequest
+    table: int
 
 
 class MoveEnded(_Entry, tag=12):
@@ -128,6 +129,7 @@ class CursorsListed(_Entry, tag=13):
 class CursorSaved(_Entry, tag=14):
     name: str
     position: Position
+    passed: Stamp = b""
 
 
 class AnnexSet(_Entry, tag=15):

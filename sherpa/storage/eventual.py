@@ -11,7 +11,7 @@ from sherpa.model.merging import Merged
 from sherpa.model.mutations import record_too_large
 from sherpa.model.records import Stored
 from sherpa.model.stamps import TIME_DIGITS, Clock, Stamp, above, stamp_at
-from sherpa.model.values import distinct_members, split_fields, to_json
+from sherpa.model.values import Fields, distinct_members, split_fields, to_json
 from sherpa.storage import writes
 from sherpa.storage.calls import Write
 from sherpa.storage.entries import AS_IN_RECORD, Change
@@ -39,7 +39,7 @@ class Eventual:
         after = merging.merge(state, merging.written(mutation, values, stamp))
         change = Change(key, sequence, here, mutation, b"", b"", 0, b"", stamp=stamp)
         change.follows = merging.known_to_writer(state, horizon)
-        size = _complete(change, key_json, before, state, after, horizon)
+        size = _complete(change, key_json, values, before, state, after, horizon)
         if size > limits.RECORD_BYTES and len(change.record) > len(before):
             return None, record_too_large(size)
         if mutation.delete and not before:
@@ -61,7 +61,7 @@ class Eventual:
         write = merging.written(mutation, split_fields(mutation.fields), stamp)
         after = merging.merge(state, write)
         change.sequence = self._clock.tick()
-        _complete(change, to_json(key_text.decode()), before, state, after, horizon)
+        _complete(change, to_json(key_text.decode()), write.values, before, state, after, horizon)
         if not all(map(change.follows.__contains__, state.seen.values())):
             change.losers = merging.losers(state, write, change.follows, after, horizon)
         return change, TAKEN
@@ -94,14 +94,23 @@ class Eventual:
 
 
 def _complete(
-    change: Change, key_json: bytes, before: Stored, state: Merged, after: Merged, horizon: Stamp
+    change: Change,
+    key_json: bytes,
+    written: Fields,
+    before: Stored,
+    state: Merged,
+    after: Merged,
+    horizon: Stamp,
 ) -> int:
     """Fills in what the change does in this region. Returns the size of the record's fields."""
     change.record, fields = _record(key_json, after, change.sequence)
     change.previous_version = state.last_set if before else b""
     change.previous_size = len(before)
     old, new = state.stamps, after.stamps
-    change.old_values = to_json({n: v for n, v in state.values.items() if old[n] != new.get(n)})
+    # With the fields in which the write lost, or a reader would take them for new ones.
+    change.old_values = to_json(
+        {n: v for n, v in state.values.items() if old[n] != new.get(n) or n in written}
+    )
     change.annex, change.losers = merging.annex_of(after, horizon), ()
     if not change.annex and not state.seen:  # as in every load: there is none to clear
         change.annex = None

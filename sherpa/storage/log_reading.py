@@ -3,13 +3,14 @@
 import asyncio
 from contextlib import suppress
 
-from sherpa.log.format import Position
 from sherpa.log.log import Log
 from sherpa.model.errors import CursorExpired, NotFound
-from sherpa.model.keys import KeyRange
+from sherpa.model.keys import KeyRange, table_prefix
 from sherpa.model.limits import KIB, MIB
 from sherpa.model.stamps import time_ns_of
+from sherpa.model.subscriptions import table_of_cursor
 from sherpa.storage import receipts
+from sherpa.storage.bookmarks import Place, furthest
 from sherpa.storage.calls import LogBatch, LogPart, ReadLog
 from sherpa.storage.committer import Committer
 from sherpa.storage.entries import (
@@ -42,21 +43,35 @@ async def read_log(state: State, log: Log, committer: Committer, call: ReadLog) 
     return LogPart(batches, position, at_end=position.offset >= end.offset)
 
 
-def cursor_position(state: State, name: str) -> Position:
-    if name not in state.cursors:
+def cursor_place(state: State, name: str) -> Place:
+    if name not in state.bookmarks.cursors:
         raise NotFound(f"There is no cursor {name!r}.")
-    return state.cursors[name]
+    return state.bookmarks.cursors[name]
+
+
+def place_of_reader(state: State, place: Place, cursor: str | None) -> Place:
+    """A subscription's reader starts no earlier than its last commit."""
+    if place.position > state.position or place.position.offset > state.position.offset:
+        raise CursorExpired("The cursor is ahead of the log, which was restored from a copy.")
+    return furthest(place, cursor_place(state, cursor)) if cursor else place
 
 
 async def lag_seconds(state: State, log: Log, name: str) -> float | None:
     """The age of the first change that a cursor has yet to pass. None if that has left the log."""
-    position = cursor_position(state, name)
+    (position, passed), table = cursor_place(state, name), table_of_cursor(name)
+    prefix = b"" if table is None else table_prefix(table)
+    if table in state.bookmarks.tables:
+        position = max(position, state.bookmarks.tables[table].start)
     with suppress(CursorExpired):
-        while position < state.last_event:
+        while position < state.bookmarks.end_of_news(table):
             batches = await log.read(position.offset, 64 * KIB)
-            entries = (entry for payload, _ in batches for entry in decode_entries(payload))
-            if first := next((each for each in entries if isinstance(each, Change)), None):
-                return (state.clock.peek_ns() - time_ns_of(first.sequence)) / 1e9
+            for entry in (entry for payload, _ in batches for entry in decode_entries(payload)):
+                if (
+                    type(entry) is Change
+                    and entry.sequence > passed
+                    and entry.key.startswith(prefix)
+                ):
+                    return (state.clock.peek_ns() - time_ns_of(entry.sequence)) / 1e9
             position = batches[-1][1]
         return 0
     return None

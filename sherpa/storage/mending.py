@@ -5,15 +5,13 @@ from operator import itemgetter
 
 from sherpa.model import keys
 from sherpa.model.errors import Conflict, NotYet
-from sherpa.model.mutations import DELETE, NO_FIELDS, Mutation
-from sherpa.model.records import Stored, fields_of, version_of
+from sherpa.model.mutations import DELETE
 from sherpa.storage.calls import Results
-from sherpa.storage.entries import AS_IN_RECORD, Change
+from sherpa.storage.entries import Change
 from sherpa.storage.region_calls import MENDED, TAKEN, Mend, Mending
 from sherpa.storage.state import State
 from sherpa.storage.writer import Writer
-
-_REPLACE = Mutation(AS_IN_RECORD, replace=True)
+from sherpa.storage.writes import as_replacement
 
 
 async def mend(state: State, writer: Writer, call: Mend) -> Results:
@@ -38,13 +36,7 @@ def _submit(state: State, writer: Writer, call: Mend, row: Mending) -> bytes:
     (record, annex), before = mended, read(key)
     changed_annex = None if annex == read(keys.ANNEX + key) else annex
     if record != before or changed_annex is not None:
-        change = _repair(key, state.clock.tick(), call.source, before, record)
-        change.annex = changed_annex
-        writer.committer.submit(change)
+        change = Change(key, state.clock.tick(), call.source, DELETE, record, b"", 0, b"")
+        change.annex, change.repair = changed_annex, True
+        writer.committer.submit(as_replacement(change, before))
     return MENDED if record != before else TAKEN
-
-
-def _repair(key: bytes, sequence: bytes, source: int, before: Stored, record: Stored) -> Change:
-    mutation, old_values = _REPLACE if record else DELETE, fields_of(before) or NO_FIELDS
-    previous = version_of(before), len(before), old_values
-    return Change(key, sequence, source, mutation, record, *previous, repair=True)

@@ -164,5 +164,5 @@ def _handover_in(log: LogPart, move: Move) -> HandedIn | None:
     for batch in log.batches:
         for entry in batch.entries:
             if isinstance(entry, HandedOut) and entry.number == move.number:
-                return HandedIn(move.number, move.source, batch.end, entry.bequest)
+                return HandedIn(move.number, move.source, batch.end, entry.bequest, move.table)
     return None

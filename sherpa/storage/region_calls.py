@@ -25,9 +25,11 @@ class MeasureLag(Call[float | None]):
 
 
 class Pledge(msgspec.Struct, array_like=True):
-    """Every write stamped at or below `clock_ns` is in the log by `last_event`."""
+    """Every write stamped at or below `clock_ns` is in the log by `last_event`, and every later
+    one comes after `start`."""
 
     clock_ns: int
+    start: Position
     last_event: Position
     end: Position
 

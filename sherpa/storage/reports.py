@@ -12,6 +12,7 @@ from sherpa.storage.ownership import OwnedTable
 from sherpa.storage.shards import OwnedShard
 from sherpa.storage.state import State
 from sherpa.storage.store import Store
+from sherpa.storage.streaming import Streamer
 from sherpa.storage.timekeeping import Timekeeper
 from sherpa.storage.writer import Writer
 
@@ -22,9 +23,16 @@ _SAMPLES_A_SHARD = 1000
 
 class Reporter:
     def __init__(
-        self, state: State, store: Store, writer: Writer, timekeeper: Timekeeper, pid: int
+        self,
+        state: State,
+        store: Store,
+        writer: Writer,
+        timekeeper: Timekeeper,
+        streamer: Streamer,
+        pid: int,
     ) -> None:
         self._timekeeper = timekeeper
+        self._streamer = streamer
         self._state = state
         self._store = store
         self._writer = writer
@@ -72,8 +80,9 @@ class Reporter:
             disk_bytes=disk_bytes,
             disk_full=committer.disk_full or self._writer.checkpointer.disk_full,
             shards=listed,
-            last_event=state.last_event,
-            unread_by=[name for name, at in state.cursors.items() if at < state.last_event],
+            last_event=state.bookmarks.last_event,
+            unread_by=list(filter(state.bookmarks.has_news_for, state.bookmarks.cursors)),
+            trailed=self._streamer.trailed,
             clock_warning=self._timekeeper.warning,
             horizon=max(state.standing.horizons.values(), default=b""),
         )

@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from sherpa.log.format import Position
 from sherpa.model import keys
 from sherpa.model.atlas import Atlas
-from sherpa.model.stamps import Clock, Stamp
+from sherpa.model.stamps import Clock, Stamp, time_ns_of
 from sherpa.storage import entries, receipts
 from sherpa.storage.batch import Batch
+from sherpa.storage.bookmarks import Place
 from sherpa.storage.entries import Change, Entry
 from sherpa.storage.meters import KeySampler
 from sherpa.storage.ownership import Ownership
@@ -34,23 +35,28 @@ class State:
         self.ownership = Ownership(mark.ownership, KeySampler(random))
         self.ownership.withheld = self.standing.withheld()
         self.transfers = mark.transfers
-        self.cursors = mark.cursors  # where each named reader of the log has come to
-        self.cursors_version = mark.cursors_version
-        self.last_event = mark.last_event  # the end of what those readers need
+        self.bookmarks = mark.bookmarks
+        # No committed row has a later sequence, and even after a crash none is issued so early.
+        self.settled_ns = mark.clock_ns
         self.rows = Rows(store)
 
     def apply(self, batch: Batch, position: Position) -> None:
-        self.position = position
-        latest = None
+        before, self.position = self.position, position
+        latest, prefixes = None, set()
         for entry in batch.entries:
             if type(entry) is Change:
                 self.ownership.count(entry)
+                prefixes.add(entry.key[: keys.TABLE_ID_BYTES])
                 latest = entry.sequence
             else:
+                if isinstance(entry, entries.HandedOut | entries.HandedIn):
+                    prefixes.add(self.transfers.active[entry.number].move.rows[0])
                 self._apply_other(entry)
         if latest is not None:
-            self.clock.observe(latest)
-            self.last_event = position
+            self._settle(time_ns_of(latest))
+            self.bookmarks.last_event = position
+        for prefix in prefixes:
+            self.bookmarks.note_news(keys.table_id_of(prefix), before, position)
         self.rows.active.rows.update(batch.rows)
         self.rows.active.weight += batch.weight
 
@@ -61,9 +67,7 @@ class State:
             clock_ns=self.clock.last_ns,
             ownership=self.ownership.saved(),
             transfers=self.transfers.saved(),
-            cursors=dict(self.cursors),
-            cursors_version=self.cursors_version,
-            last_event=self.last_event,
+            bookmarks=self.bookmarks.saved(self.position),
             standing=self.standing.saved(),
         )
 
@@ -73,10 +77,14 @@ class State:
 
     def oldest_needed_offset(self, most_bytes: int) -> int:
         """Named cursors hold the log, but no more than `most_bytes` of it. Moves hold all of it."""
-        end = self.position.offset
-        held = [max(cursor.offset, end - most_bytes) for cursor in self.cursors.values()]
+        end, cursors = self.position.offset, self.bookmarks.cursors.values()
+        held = [max(cursor.position.offset, end - most_bytes) for cursor in cursors]
         held += [t.since.offset for t in self.transfers.active.values() if isinstance(t, Outgoing)]
         return min(held, default=end)
+
+    def _settle(self, time_ns: int) -> None:
+        self.clock.observe_ns(time_ns)
+        self.settled_ns = max(self.settled_ns, time_ns)
 
     def _apply_other(self, entry: Entry) -> None:
         ownership, active = self.ownership, self.transfers.active
@@ -91,15 +99,14 @@ class State:
                 ownership.split(entry)
             case entries.ShardsMerged(plan):
                 ownership.merge(plan)
-            case entries.CursorsListed(version, names) if version > self.cursors_version:
-                self.cursors = {name: self.cursors.get(name, self.position) for name in names}
-                self.cursors_version = version
-            case entries.CursorSaved(name, position) if name in self.cursors:
-                self.cursors[name] = max(position, self.cursors[name])
+            case entries.CursorsListed(version, names):
+                self.bookmarks.list_cursors(version, names, self.position)
+            case entries.CursorSaved(name, position, passed):
+                self.bookmarks.save(name, Place(position, passed))
             case entries.AtlasAdopted(atlas):
                 self._adopt(atlas)
             case entries.Promised(clock_ns):
-                self.clock.observe_ns(clock_ns)
+                self._settle(clock_ns)
             case entries.HorizonsRaised(horizons):
                 self._raise_horizons(horizons)
             case _:
@@ -132,12 +139,12 @@ class State:
                 assert isinstance(outgoing, Outgoing)
                 active[number] = replace(outgoing, handed_out=True)
                 ownership.give_up(outgoing.move)
-                self.last_event = self.position
+                self.bookmarks.last_event = self.position
             case entries.HandedIn(number, _, _, bequest):
                 incoming = transfers.end(number)
                 assert isinstance(incoming, Incoming)
                 ownership.adopt(incoming.move, incoming.progress.records, incoming.progress.size)
-                self.clock.observe_ns(bequest.clock_ns)
+                self._settle(bequest.clock_ns)
                 self._adopt(bequest.atlas)
                 self._raise_horizons({incoming.move.table: bequest.horizon})
             case entries.MoveEnded(number):

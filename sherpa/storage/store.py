@@ -13,10 +13,11 @@ from typing import Any
 import lmdb
 import msgspec
 
-from sherpa.log.format import START, Position
+from sherpa.log.format import Position
 from sherpa.model import keys
 from sherpa.model.keys import KeyRange
 from sherpa.runtime.environments import disk_full, open_environment, writing
+from sherpa.storage.bookmarks import Bookmarks
 from sherpa.storage.ownership import SavedOwnership
 from sherpa.storage.parts import Part
 from sherpa.storage.standing import SavedStanding
@@ -38,9 +39,7 @@ class Mark(msgspec.Struct, array_like=True):
     clock_ns: int = 0
     ownership: SavedOwnership = msgspec.field(default_factory=SavedOwnership)
     transfers: Transfers = msgspec.field(default_factory=Transfers)
-    cursors: dict[str, Position] = {}
-    cursors_version: int = 0
-    last_event: Position = START
+    bookmarks: Bookmarks = msgspec.field(default_factory=Bookmarks)
     standing: SavedStanding = msgspec.field(default_factory=SavedStanding)
 
 

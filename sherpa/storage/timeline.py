@@ -14,7 +14,7 @@ from sherpa.storage.calls import Write, referral_to
 from sherpa.storage.entries import Change
 from sherpa.storage.region_calls import EARLY, TAKEN
 from sherpa.storage.standing import Standing
-from sherpa.storage.writes import Decision, evaluate
+from sherpa.storage.writes import Decision, as_replacement, evaluate
 
 _WRITES_TO_MOVE_MASTER = 3
 _REMEMBERED_STREAKS = 20_000
@@ -73,6 +73,8 @@ class Timeline:
             return None, EARLY
         change.sequence, change.previous_size = self._clock.tick(), len(before)
         change.annex = _annex_after(change, before, current)
+        if change.previous_version != version_of(before):  # this copy was damaged, or is new
+            as_replacement(change, before)
         return change, TAKEN
 
     def has(self, key: bytes, stamp: Stamp) -> bool:

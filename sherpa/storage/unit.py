@@ -14,7 +14,7 @@ from sherpa.rpc.calls import Call, Connect
 from sherpa.runtime.answers import Respond, as_answer, respond_with
 from sherpa.runtime.disk import Folder
 from sherpa.runtime.workers import Offload
-from sherpa.storage import calls, ordering, reads, region_calls, scans, surveying
+from sherpa.storage import calls, ordering, reads, region_calls, scans, stream_calls, surveying
 from sherpa.storage.absorbing import Absorber
 from sherpa.storage.batch import Batch
 from sherpa.storage.collecting import keep_collecting
@@ -26,15 +26,17 @@ from sherpa.storage.entries import (
     Promised,
     decode_entries,
 )
-from sherpa.storage.log_reading import cursor_position, lag_seconds, read_log
+from sherpa.storage.log_reading import cursor_place, lag_seconds, read_log
 from sherpa.storage.mending import mend
 from sherpa.storage.receiving import Receiver
 from sherpa.storage.reports import Reporter
 from sherpa.storage.reshaping import Reshaper
 from sherpa.storage.sending import Sender
 from sherpa.storage.sizes import Sizes
+from sherpa.storage.snapshots import read_snapshot
 from sherpa.storage.state import State
 from sherpa.storage.store import Mark, Store
+from sherpa.storage.streaming import Streamer
 from sherpa.storage.timekeeping import Timekeeper
 from sherpa.storage.writer import Writer
 
@@ -75,7 +77,10 @@ class Unit:
         self._receiver = Receiver(state, writer, machine.connect, sizes.copy_bytes_a_second)
         self.timekeeper = Timekeeper(state)
         self._absorber = Absorber(state, writer, self.timekeeper)
-        self._reporter = Reporter(state, store, writer, self.timekeeper, machine.pid)
+        self._streamer = Streamer(state, self._log, writer.committer)
+        self._reporter = Reporter(
+            state, store, writer, self.timekeeper, self._streamer, machine.pid
+        )
         self._sizes = sizes
 
     async def run(self) -> None:
@@ -114,6 +119,8 @@ class Unit:
                 return await ordering.write_many(self.state, self.writer, call)
             case calls.Report():
                 return self._reporter.report(call)
+            case calls.MeasureTables(tables):
+                return {t: sum(s.bytes for s in self.state.ownership.shards(t)) for t in tables}
             case calls.CreateShards(table):
                 await self._reshaper.create(table)
             case calls.DropShards(table_id):
@@ -139,9 +146,18 @@ class Unit:
             case calls.ReadLog():
                 return await read_log(self.state, self._log, self.writer.committer, call)
             case calls.FindCursor(name):
-                return cursor_position(self.state, name)
-            case calls.SaveCursor(name, position):
-                await self.writer.commit(CursorSaved(name, position))
+                return cursor_place(self.state, name).position
+            case calls.SaveCursor(name, position, passed):
+                if not self.state.bookmarks.is_idle_subscription(name):
+                    await self.writer.commit(CursorSaved(name, position, passed))
+            case stream_calls.ReadEvents():
+                return await self._streamer.events(call)
+            case stream_calls.AwaitNews():
+                await self._streamer.await_news(call)
+            case stream_calls.ReadSnapshot():
+                return await read_snapshot(
+                    self.state, self._log, self.writer.committer, self.name, call
+                )
             case _:
                 return await self._answer_for_regions(call)
         return None
@@ -152,12 +168,17 @@ class Unit:
             case region_calls.Absorb():
                 return await self._absorber.absorb(call)
             case region_calls.Brief(atlas, version, names):
-                if atlas.version > state.standing.atlas.version or version > state.cursors_version:
+                if (
+                    atlas.version > state.standing.atlas.version
+                    or version > state.bookmarks.version
+                ):
                     await writer.commit(AtlasAdopted(atlas), CursorsListed(version, names))
             case region_calls.Promise(at_least_ns):
                 state.clock.observe_ns(at_least_ns)
+                start = state.position
                 await writer.commit(promised := Promised(state.clock.peek_ns()))
-                return region_calls.Pledge(promised.clock_ns, state.last_event, state.position)
+                last_event = state.bookmarks.last_event
+                return region_calls.Pledge(promised.clock_ns, start, last_event, state.position)
             case region_calls.RaiseHorizons(region, horizons) if region == state.clock.region:
                 await writer.commit(HorizonsRaised(horizons))
             case region_calls.MeasureLag(cursor):

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from sherpa.model import records
 from sherpa.model.errors import NeedsTimeline, SherpaError
-from sherpa.model.mutations import apply_set, check_condition
+from sherpa.model.mutations import DELETE, NO_FIELDS, Mutation, apply_set, check_condition
 from sherpa.model.records import Stored
 from sherpa.model.stamps import Stamp
 from sherpa.storage.calls import Write
@@ -16,6 +16,8 @@ type Decision = tuple[Change | None, Outcome]
 SAVED = b'{"key":%b,"version":"%b"}'
 DELETED = b'{"key":%b,"deleted":true,"version":"%b"}'
 NOT_DELETED = b'{"key":%b,"deleted":false}'
+
+_REPLACE = Mutation(AS_IN_RECORD, replace=True)
 
 
 def evaluate(
@@ -56,3 +58,11 @@ def needs_timeline(what: str) -> NeedsTimeline:
     return NeedsTimeline(
         f'{what} need a table with "consistency": "timeline", and this one is eventual.'
     )
+
+
+def as_replacement(change: Change, before: Stored) -> Change:
+    """Describes the change as putting its record in the place of `before`, whatever that holds."""
+    change.mutation = _REPLACE if change.record else DELETE
+    change.previous_version, change.previous_size = records.version_of(before), len(before)
+    change.old_values = records.fields_of(before) or NO_FIELDS
+    return change

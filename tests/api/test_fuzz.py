@@ -45,7 +45,7 @@ def requests_in(pieces):
     reader = RequestReader(budget)
     for piece in pieces:
         reader.feed(piece)
-    found = [(*astuple(r)[:-1], r.refusal and r.refusal.code) for r in reader.requests]
+    found = [(*astuple(r)[:-2], r.refusal and r.refusal.code) for r in reader.requests]
     reader.discard()
     assert budget.held == 0
     return found

@@ -19,8 +19,16 @@ negative_data_rejection.expected-statuses = [400, 404, 413]
 
 # Most calls should meet a table that exists, so only the table calls make up names.
 [[operations]]
-include-path-regex = "^/V1/(get|set|delete|multi|ordered_scan|scan|tables/.table./)"
+include-path-regex = "^/V1/(get|set|delete|multi|ordered_scan|scan|tables/.table./[^q])"
 parameters = { "path.table" = "things" }
+
+[[operations]]
+include-path = "/V1/tables/{table}/quota"
+parameters = { "path.table" = "limited" }
+
+[[operations]]
+include-path = "/V1/stream/{table}"
+parameters = { "path.table" = "things", "query.wait" = 0 }
 
 # A faulty write gets its error inside a 200 reply.
 [[operations]]
@@ -31,6 +39,7 @@ checks.negative_data_rejection.enabled = false
 
 def test_the_server_does_what_its_spec_says(own_cluster, tmp_path):
     with Client(own_cluster.url) as db:
+        db.create_table("limited")
         things = db.create_table("things", kind="ordered", split_at=["m"])
         for key in "0amz":
             things.set(key, {"n": 1})
@@ -47,4 +56,4 @@ def test_the_server_does_what_its_spec_says(own_cluster, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 33" in done.stdout
+    assert "Tested: 44" in done.stdout

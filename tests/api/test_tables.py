@@ -19,6 +19,7 @@ def test_a_table_needs_no_definition_and_may_be_created_again(api, name):
         "regions": ["local"],
         "home": "local",
         "shards": 2,
+        "quota_bytes": None,
     }
     assert api("PUT", f"tables/{name}", {"kind": "hash"}).json == created
     assert api("GET", f"tables/{name}").json == created

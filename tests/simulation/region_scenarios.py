@@ -116,7 +116,7 @@ async def regions_at_once(world, faults=True):
 
 
 def caught_up(site):
-    return all(state.cursors["feed"] >= state.last_event for state in site.states)
+    return not any(state.bookmarks.has_news_for("feed") for state in site.states)
 
 
 class Scribe:

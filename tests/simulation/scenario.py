@@ -202,3 +202,13 @@ def check_ownership(world, workload, region="u"):
             assert (shard.records, shard.bytes) == (len(rows), sum(map(len, rows)))
         total += len(held)
     assert total == sum(bool(history.states[-1]) for history in workload.histories.values())
+
+
+def complaint(story, seed):
+    try:
+        simulate(story, seed)
+    except Exception as error:  # noqa: BLE001 - a bug may show in any way
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        return repr(error)
+    return ""

@@ -15,17 +15,8 @@ from sherpa.storage import receipts
 from sherpa.storage.ownership import Ownership
 from sherpa.storage.timeline import Timeline
 from tests.simulation.region_scenarios import losing_a_region, regions_at_once
-from tests.simulation.scenario import everything_at_once, simulate
+from tests.simulation.scenario import complaint, everything_at_once, simulate
 from tests.storage.simulated_disk import File
-
-SEEDS = {"seed": "1-200", "region_seed": "1-10"}
-
-
-def pytest_generate_tests(metafunc):
-    for name in {"seed", "region_seed"} & set(metafunc.fixturenames):
-        given = metafunc.config.getoption("seeds") or SEEDS[name]
-        first, _, last = given.partition("-")
-        metafunc.parametrize(name, range(int(first), int(last or first) + 1))
 
 
 def test_the_promises_hold(seed):
@@ -105,13 +96,3 @@ def test_a_planted_bug_is_caught(monkeypatch, bug):
         seed = next((n for n in range(1, 60) if re.search(symptom, complaint(story, n))), None)
     assert seed is not None, "no seed showed the symptom"
     assert complaint(story, seed) == "", "the seed fails without the bug too"
-
-
-def complaint(story, seed):
-    try:
-        simulate(story, seed)
-    except Exception as error:  # noqa: BLE001 - a bug may show in any way
-        while isinstance(error, ExceptionGroup):
-            error = error.exceptions[0]
-        return repr(error)
-    return ""

@@ -15,7 +15,9 @@ from sherpa.model import keys
 from sherpa.model.atlas import Atlas, Placement
 from sherpa.model.mutations import Condition
 from sherpa.model.plans import Merge, Move, Split
+from sherpa.model.subscriptions import Subscription
 from sherpa.model.tables import Definition
+from sherpa.model.tokens import Grant, Token
 from sherpa.rpc.calls import Address
 from sherpa.storage import entries
 from sherpa.storage.calls import CreateShards, DropShards
@@ -85,10 +87,10 @@ def test_the_entries_of_splits_merges_moves_and_cursors():
         entries.ReceivingBegan(MOVE, 4, at),
         entries.Copied(5, {b"key": b"row"}, progress),
         entries.HandedOut(5, bequest),
-        entries.HandedIn(5, "from", at, bequest),
+        entries.HandedIn(5, "from", at, bequest, 1),
         entries.MoveEnded(5),
         entries.CursorsListed(1, ["name"]),
-        entries.CursorSaved("name", at),
+        entries.CursorSaved("name", at, b"sequence"),
         entries.AnnexSet(b"key", b"annex"),
         entries.AtlasAdopted(ATLAS),
         entries.Promised(7),
@@ -109,6 +111,10 @@ async def test_the_catalog(tmp_path):
     catalog = Catalog(
         "abc", "local", ATLAS, 4, 1, 5, *units, ledgers={2: Ledger(b"digests", True, b"horizon")}
     )
+    token = Token("t", b"digest", (Grant("shop_*", ("read",)),), 5, "2027-01-01T00:00:00+00:00")
+    subscription = Subscription("s", "t", "topic", ("a",), "now", 1, True, 4, 3)
+    atlas = replace(ATLAS, quotas={2: 1000}, tokens={token.digest: token})
+    catalog = replace(catalog, atlas=atlas, subscriptions={4: subscription}, full_tables=[2])
     tables, operations = {"t": Listing(TABLE, "ready")}, {5: Operation(5, "token", "t", MOVE)}
     await state.save(replace(catalog, tables=tables, operations=operations, outcomes={"a": None}))
     state.close()
@@ -126,4 +132,6 @@ def test_the_cluster_s_settings(cluster):
         "secret": settings["secret"],
         "founders": ["local"],
         "started": ["local"],
+        "auth": False,
+        "kafka": {},
     }

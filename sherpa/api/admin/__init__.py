@@ -1,5 +1,6 @@
 """The administration calls, on Starlette."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
@@ -11,78 +12,129 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from sherpa.api.admin import cluster, peers, regions, shards, tables
-from sherpa.api.admin.context import Context
+from sherpa.api.admin import cluster, peers, regions, shards, streams, subscriptions, tables, tokens
+from sherpa.api.admin.context import Context, require
 from sherpa.api.parameters import Query
-from sherpa.model.errors import MethodNotAllowed, NotFound, SherpaError, excerpt
+from sherpa.api.refusals import WrongMethod, headers_for
+from sherpa.model.errors import NotFound, SherpaError, excerpt
+from sherpa.model.tokens import CLUSTER, NOBODY, RIGHTS, Right
 from sherpa.runtime.answers import as_answer
 
 type Endpoint = Callable[[Context, Request], Awaitable[object]]
+type Check = Callable[[Request], None]
 
-_SHARD = "/V1/tables/{table}/shards/{id}"
-_ENDPOINTS: dict[str, dict[str, Endpoint]] = {
-    "/V1/tables": {"GET": tables.listing},
-    "/V1/tables/{table}": {"GET": tables.show, "PUT": tables.create, "DELETE": tables.drop},
-    "/V1/tables/{table}/routes": {"GET": tables.routes},
-    "/V1/tables/{table}/heat": {"GET": tables.history},
-    "/V1/tables/{table}/shards": {"GET": shards.listing},
-    f"{_SHARD}/split": {"POST": shards.split},
-    f"{_SHARD}/merge": {"POST": shards.merge},
-    f"{_SHARD}/move": {"POST": shards.move},
-    "/V1/units": {"POST": cluster.add_unit},
-    "/V1/units/{unit}": {"DELETE": partial(cluster.set_unit_state, "leaving")},
-    "/V1/units/{unit}/drain": {"POST": partial(cluster.set_unit_state, "draining")},
-    "/V1/units/{unit}/undrain": {"POST": partial(cluster.set_unit_state, "active")},
-    "/V1/tables/{table}/verify": {"POST": regions.verify},
-    "/V1/tables/{table}/repair": {"POST": regions.repair},
-    "/V1/regions": {"GET": regions.listing},
-    "/V1/regions/{region}": {"PUT": regions.add},
-    "/V1/evict": {"POST": regions.evict},
-    "/V1/rejoin": {"POST": regions.rejoin},
-    "/V1/peers/{region}/pause": {"POST": partial(peers.set_paused, True)},
-    "/V1/peers/{region}/resume": {"POST": partial(peers.set_paused, False)},
-    "/V1/heat": {"GET": cluster.heat},
-    "/V1/yak": {"GET": partial(cluster.yak, None)},
-    "/V1/yak/pause": {"POST": partial(cluster.yak, True)},
-    "/V1/yak/resume": {"POST": partial(cluster.yak, False)},
-    "/V1/yak/report": {"POST": cluster.yak_report},
-    "/V1/status": {"GET": cluster.status},
-    "/healthz": {"GET": cluster.health},
-    "/openapi.json": {"GET": cluster.openapi},
+
+def _on_table(*any_of: Right) -> Check:
+    return lambda request: require(request, request.path_params["table"], *any_of)
+
+
+def _on_cluster(request: Request) -> None:
+    require(request, CLUSTER, "admin")
+
+
+def _any_token(request: Request) -> None:
+    """The call lists only what the token covers."""
+    if request.auth is NOBODY:
+        _on_cluster(request)
+
+
+_TABLE = "/V1/tables/{table}"
+_SHARD = f"{_TABLE}/shards/{{id}}"
+_SUBSCRIPTION = f"{_TABLE}/subscriptions/{{name}}"
+
+# Who may make each call.
+_ENDPOINTS: dict[Check, dict[str, Endpoint]] = {
+    lambda _: None: {"GET /healthz": cluster.health, "GET /openapi.json": cluster.openapi},
+    _any_token: {"GET /V1/tables": tables.listing, "GET /V1/subscriptions": subscriptions.listing},
+    _on_table(*RIGHTS): {f"GET {_TABLE}": tables.show},
+    _on_table("read", "admin"): {  # these show keys
+        f"GET {_TABLE}/routes": tables.routes,
+        f"GET {_TABLE}/heat": tables.history,
+        f"GET {_TABLE}/shards": shards.listing,
+    },
+    _on_table("subscribe"): {
+        "GET /V1/stream/{table}": streams.read,
+        f"PUT {_SUBSCRIPTION}": subscriptions.create,
+        f"POST {_SUBSCRIPTION}/commit": subscriptions.commit,
+    },
+    _on_table("subscribe", "admin"): {
+        f"GET {_SUBSCRIPTION}": subscriptions.show,
+        f"DELETE {_SUBSCRIPTION}": subscriptions.delete,
+    },
+    _on_table("admin"): {
+        f"PUT {_TABLE}": tables.create,
+        f"DELETE {_TABLE}": tables.drop,
+        f"POST {_SHARD}/split": shards.split,
+        f"POST {_SHARD}/merge": shards.merge,
+        f"POST {_SHARD}/move": shards.move,
+        f"POST {_TABLE}/verify": regions.verify,
+        f"POST {_TABLE}/repair": regions.repair,
+    },
+    _on_cluster: {
+        f"PUT {_TABLE}/quota": tables.set_quota,
+        "GET /V1/tokens": tokens.listing,
+        "POST /V1/tokens": tokens.create,
+        "DELETE /V1/tokens/{name}": tokens.revoke,
+        "POST /V1/units": cluster.add_unit,
+        "DELETE /V1/units/{unit}": partial(cluster.set_unit_state, "leaving"),
+        "POST /V1/units/{unit}/drain": partial(cluster.set_unit_state, "draining"),
+        "POST /V1/units/{unit}/undrain": partial(cluster.set_unit_state, "active"),
+        "GET /V1/regions": regions.listing,
+        "PUT /V1/regions/{region}": regions.add,
+        "POST /V1/evict": regions.evict,
+        "POST /V1/rejoin": regions.rejoin,
+        "POST /V1/peers/{region}/pause": partial(peers.set_paused, True),
+        "POST /V1/peers/{region}/resume": partial(peers.set_paused, False),
+        "GET /V1/heat": cluster.heat,
+        "GET /V1/yak": partial(cluster.yak, None),
+        "POST /V1/yak/pause": partial(cluster.yak, True),
+        "POST /V1/yak/resume": partial(cluster.yak, False),
+        "POST /V1/yak/report": cluster.yak_report,
+        "POST /V1/notifier/report": subscriptions.notifier_report,
+        "GET /V1/status": cluster.status,
+    },
 }
 
 
 def admin_app(context: Context) -> Starlette:
+    paths: dict[str, dict[str, tuple[Check, Endpoint]]] = defaultdict(dict)
+    for check, calls in _ENDPOINTS.items():
+        for call, endpoint in calls.items():
+            method, path = call.split()
+            paths[path][method] = check, endpoint
     app = Starlette(
-        routes=[_route(context, path, by_method) for path, by_method in _ENDPOINTS.items()],
+        routes=[_route(context, path, by_method) for path, by_method in paths.items()],
         exception_handlers={HTTPException: _no_such_call},
     )
     app.router.redirect_slashes = False
     return app
 
 
-def _route(context: Context, path: str, by_method: dict[str, Endpoint]) -> Route:
+def _route(context: Context, path: str, by_method: dict[str, tuple[Check, Endpoint]]) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
-            Query(request.scope["query_string"], accepted=())
-            method = "GET" if request.method == "HEAD" else request.method
-            answer = await by_method[method](context, request)
+            check, serve = by_method["GET" if request.method == "HEAD" else request.method]
+            check(request)
+            if serve is not streams.read:  # the only one with parameters
+                Query(request.scope["query_string"], accepted=())
+            answer = await serve(context, request)
         except Exception as error:  # noqa: BLE001 - the caller must get an answer
             return _error_response(as_answer(error))
+        if isinstance(answer, Response):
+            return answer
         return Response(msgspec.json.encode(answer), media_type="application/json")
 
     return Route(path, endpoint, methods=list(by_method))
 
 
 def _no_such_call(request: Request, error: Any) -> Response:
-    if error.status_code == MethodNotAllowed.status:
-        refusal = MethodNotAllowed(f"This call takes {error.headers['Allow']}.")
-        return _error_response(refusal, error.headers)
+    if error.status_code == WrongMethod.status:
+        return _error_response(WrongMethod(error.headers["Allow"]))
     path = excerpt(request.scope["path"])
     return _error_response(NotFound(f"There is no call at {path}. /openapi.json lists them."))
 
 
-def _error_response(error: SherpaError, headers: dict[str, str] | None = None) -> Response:
-    if error.status == 429:
-        headers = {"Retry-After": "1"}
-    return Response(error.to_json(), error.status, headers, media_type="application/json")
+def _error_response(error: SherpaError) -> Response:
+    response = Response(error.to_json(), error.status, media_type="application/json")
+    response.raw_headers += headers_for(error)
+    return response

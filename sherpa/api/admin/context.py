@@ -8,14 +8,18 @@ from functools import partial
 from starlette.requests import Request
 
 from sherpa.api.bodies import Body, Shape
+from sherpa.api.gate import Gate
+from sherpa.feed.cursors import Seal
+from sherpa.feed.streams import Streams
 from sherpa.model import limits
 from sherpa.model.atlas import Atlas, Region
 from sherpa.model.errors import OutcomeUnknown, SherpaError, TooLarge, Unavailable
 from sherpa.model.tables import Table
+from sherpa.model.tokens import Right
 from sherpa.replication.levelling import offer
 from sherpa.router.abroad import ListProblems
-from sherpa.router.directory import Directory
 from sherpa.router.retries import persistently
+from sherpa.router.router import Router
 from sherpa.rpc.calls import Call, ask
 from sherpa.rpc.peer import RETRY_ADVICE
 from sherpa.runtime.answers import now
@@ -28,9 +32,16 @@ _SPREAD_SECONDS = 3.0
 
 
 class Context:
-    def __init__(self, directory: Directory) -> None:
-        self.directory = directory
+    def __init__(self, router: Router, gate: Gate | None, secret: bytes) -> None:
+        self.directory = router.directory
+        self.budget = router.budget
+        self.streams = Streams(router.directory)
+        self.gate = gate
         self.stopping = False
+        self._secret = secret
+
+    def seal_for(self, table: str) -> Seal:
+        return Seal(self._secret, self.directory.region.name, table)
 
     async def table(self, request: Request) -> Table:
         name = request.path_params["table"]
@@ -43,6 +54,10 @@ class Context:
 
     async def amend(self, call: Call[Atlas]) -> Atlas:
         """Has the keeper change the atlas. Regions that cannot be told now will ask for it."""
+        await self.spread(atlas := await self.ask_keeper(call))
+        return atlas
+
+    async def ask_keeper(self, call: Call[Atlas]) -> Atlas:
         directory = self.directory
 
         async def attempt() -> Atlas:
@@ -52,22 +67,25 @@ class Context:
             return await ask(directory.controller_of(directory.atlas.keeper), call)
 
         try:
-            atlas = await persistently(attempt)
+            return await persistently(attempt)
         except OutcomeUnknown as doubt:
             raise OutcomeUnknown(
                 str(doubt).replace(RETRY_ADVICE, "Ask again to find out.")
             ) from None
-        await self.spread(atlas)
-        return atlas
 
-    async def spread(self, atlas: Atlas) -> None:
+    async def spread(self, atlas: Atlas) -> list[str]:
+        """Returns the regions that were not reached."""
+
         async def tell(region: Region) -> None:
             with suppress(SherpaError, TimeoutError):
                 await asyncio.wait_for(offer(self.directory, atlas, region), _SPREAD_SECONDS)
+                unreached.remove(region.name)
 
-        if len(atlas.regions) > 1:
+        unreached = list(atlas.current()) if len(atlas.regions) > 1 else []
+        if unreached:
             await asyncio.gather(*map(tell, atlas.active()))
         await self.directory.refresh_if_possible()
+        return unreached
 
     async def until(self, what: str, is_done: Callable[[], bool]) -> None:
         """Watches the map. Says what is in the way, if that lasts."""
@@ -123,3 +141,12 @@ def small_body[B: Body](shape: Shape[B], body: bytes) -> B:
     if len(body) > limits.RECORD_BYTES:
         raise TooLarge(f"This call's body is at most {limits.RECORD_BYTES:,} bytes.")
     return shape.read(body or b"{}")
+
+
+def require(request: Request, table: str, *any_of: Right) -> None:
+    if token := request.auth:
+        token.require(table, *any_of)
+
+
+def may_see(request: Request, table: str, *any_of: Right) -> bool:
+    return not request.auth or any(request.auth.may(right, table) for right in any_of)

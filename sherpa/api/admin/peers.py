@@ -8,13 +8,13 @@ from starlette.requests import Request
 from sherpa.api.admin.context import NOTHING, Context, small_body
 from sherpa.control.adoption import cursor_to
 from sherpa.control.region_calls import PausePeer
+from sherpa.feed.subscriptions import lag_seconds
 from sherpa.model import replies
 from sherpa.model.atlas import Region
 from sherpa.model.errors import SherpaError
 from sherpa.router.abroad import Refresh
 from sherpa.router.directory import Directory
 from sherpa.rpc.calls import ask
-from sherpa.storage.region_calls import MeasureLag
 
 
 async def statuses(context: Context) -> list[replies.PeerStatus]:
@@ -47,9 +47,6 @@ async def _status(
 
 
 async def _lag_seconds(directory: Directory, peer: Region) -> float | None:
-    call = MeasureLag(cursor_to(peer.id, directory.region.id))
     with suppress(SherpaError):
-        lags = await asyncio.gather(*(ask(unit, call) for unit in directory.units.values()))
-        if None not in lags:
-            return round(max(filter(None, lags), default=0.0), 3)
+        return await lag_seconds(directory, cursor_to(peer.id, directory.region.id))
     return None

@@ -1,14 +1,19 @@
 """The calls on tables."""
 
+from typing import Annotated
+
+import msgspec
 from starlette.requests import Request
 
 from sherpa.api.admin import views
-from sherpa.api.admin.context import Context, small_body
+from sherpa.api.admin.context import Context, may_see, small_body
 from sherpa.api.bodies import Body, Shape
 from sherpa.control.calls import CreateTable, DropTable
-from sherpa.model import heat, replies
+from sherpa.control.region_calls import SetQuota
+from sherpa.model import heat, limits, replies
 from sherpa.model.errors import not_built
 from sherpa.model.tables import Consistency, Definition, Kind, first_intervals, table_not_found
+from sherpa.model.tokens import RIGHTS
 from sherpa.router.retries import persistently
 from sherpa.storage.calls import Report
 
@@ -23,7 +28,11 @@ class _TableBody(Body):
     default_ttl: float | None = None
 
 
-_TABLE = Shape(_TableBody)
+class _QuotaBody(Body, kw_only=True):
+    quota_bytes: Annotated[int, msgspec.Meta(ge=0, le=limits.QUOTA_BYTES)] | None
+
+
+_TABLE, _QUOTA = Shape(_TableBody), Shape(_QuotaBody)
 
 
 def definition_in(body: bytes) -> Definition:
@@ -37,10 +46,11 @@ def definition_in(body: bytes) -> Definition:
     return definition
 
 
-async def listing(context: Context, _: Request) -> replies.TableList:
+async def listing(context: Context, request: Request) -> replies.TableList:
     await persistently(context.directory.refresh)
     placements = sorted(context.directory.atlas.tables.values(), key=lambda each: each.name)
-    return replies.TableList([views.table(each, context.directory) for each in placements])
+    shown = (each for each in placements if may_see(request, each.name, *RIGHTS))
+    return replies.TableList([views.table(each, context.directory) for each in shown])
 
 
 async def show(context: Context, request: Request) -> replies.TableInfo:
@@ -67,6 +77,12 @@ async def create(context: Context, request: Request) -> replies.TableInfo:
 async def drop(context: Context, request: Request) -> replies.Dropped:
     await context.amend(DropTable(request.path_params["table"]))
     return replies.Dropped(request.path_params["table"])
+
+
+async def set_quota(context: Context, request: Request) -> replies.TableInfo:
+    name, asked = request.path_params["table"], small_body(_QUOTA, await request.body())
+    atlas = await context.amend(SetQuota(name, asked.quota_bytes))
+    return views.table(atlas.tables[atlas.table_id(name)], context.directory, atlas)
 
 
 async def routes(context: Context, request: Request) -> replies.RouteList:

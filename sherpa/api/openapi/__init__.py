@@ -3,13 +3,13 @@
 from functools import cache
 from importlib.metadata import version
 
-from sherpa.api.openapi.inputs import BODIES, HEADER_KEY, PARAMETERS, PATH_PARTS
+from sherpa.api.openapi.inputs import BODIES, HEADER_KEY, PARAMETERS, PATH_PARTS, STREAM_PARAMETERS
 from sherpa.api.openapi.outputs import ERRORS, REPLIES
 from sherpa.api.openapi.schemas import Schema, content, reference
 from sherpa.api.parameters import ACCEPTED
 
-_ANY_CALL = (400, 403, 408, 413, 429, 500, 503)
-_OPTIONAL_BODIES = ("TableBody", "SplitBody", "YakReport")
+_ANY_CALL = (400, 401, 403, 408, 413, 429, 500, 503)
+_OPTIONAL_BODIES = ("TableBody", "SplitBody", "YakReport", "SubscriptionBody")
 _ON_TABLE = (404,)
 _WRITING = (*_ON_TABLE, 409, 504, 507)
 
@@ -24,7 +24,8 @@ def _operation(
     body: str | None = None,
     idempotent: bool = False,
 ) -> Schema:
-    parameters = [PARAMETERS[each] for each in (ACCEPTED[query] if query else ())]
+    known = STREAM_PARAMETERS if query == "stream" else PARAMETERS
+    parameters = [known[each] for each in (ACCEPTED[query] if query else ())]
     refusals = {str(n): {"$ref": f"#/components/responses/{n}"} for n in sorted(_ANY_CALL + errors)}
     operation = {
         "operationId": name,
@@ -77,6 +78,43 @@ def _paths() -> dict[str, Schema]:
         },
         "/V1/scan/{table}": {
             "get": call("scan", "Read a table in storage order", "Page", _ON_TABLE, query="scan")
+        },
+        "/V1/stream/{table}": {
+            "get": call(
+                "stream", "Read a table's events", "EventPage", (404, 410, 507), query="stream"
+            )
+        },
+        "/V1/subscriptions": {
+            "get": call("listSubscriptions", "List the subscriptions", "SubscriptionList")
+        },
+        "/V1/tables/{table}/subscriptions/{name}": {
+            "get": call("showSubscription", "Show a subscription", "SubscriptionInfo", _ON_TABLE),
+            "put": call(
+                "subscribe",
+                "Create a subscription",
+                "SubscriptionInfo",
+                _WRITING,
+                body="SubscriptionBody",
+            ),
+            "delete": call("unsubscribe", "Delete a subscription", "Dropped", _WRITING),
+        },
+        "/V1/tables/{table}/subscriptions/{name}/commit": {
+            "post": call(
+                "commit", "Save a subscription's cursor", "Committed", _WRITING, body="CommitBody"
+            )
+        },
+        "/V1/notifier/report": {
+            "post": call(
+                "reportNotifier", "Find what to publish", "PublicationList", body="NotifierBody"
+            )
+        },
+        "/V1/tokens": {
+            "get": call("listTokens", "List the tokens", "TokenList"),
+            "post": call("createToken", "Create a token", "NewToken", _WRITING, body="TokenBody"),
+        },
+        "/V1/tokens/{name}": {"delete": call("revokeToken", "Revoke a token", "Revoked", _WRITING)},
+        "/V1/tables/{table}/quota": {
+            "put": call("setQuota", "Limit a table's size", "TableInfo", _WRITING, body="QuotaBody")
         },
         "/V1/tables": {"get": call("listTables", "List the tables", "TableList")},
         "/V1/tables/{table}": {
@@ -150,5 +188,10 @@ def specification() -> Schema:
             path: {"parameters": [p for p in PATH_PARTS if f"{{{p['name']}}}" in path], **methods}
             for path, methods in _paths().items()
         },
-        "components": {"schemas": BODIES | REPLIES, "responses": ERRORS},
+        "security": [{}, {"token": []}],
+        "components": {
+            "schemas": BODIES | REPLIES,
+            "responses": ERRORS,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
     }

@@ -6,10 +6,14 @@ from sherpa.api.openapi.schemas import FLAG, TEXT, Schema, array, members, nulla
 from sherpa.model import atlas, limits
 from sherpa.model.filters import OPERATORS
 from sherpa.model.stamps import STAMP_BYTES
+from sherpa.model.subscriptions import TOPIC_PATTERN
 from sherpa.model.tables import NAME_PATTERN, Consistency, Kind
+from sherpa.model.tokens import RIGHTS, TABLES_PATTERN
 
 _BOUND = TEXT | {"maxLength": limits.KEY_BYTES}
 _KEY = _BOUND | {"minLength": 1}
+_NAME = TEXT | {"pattern": f"^{NAME_PATTERN}$"}
+_INCLUDE = array(TEXT, maxItems=limits.INCLUDED_FIELDS)
 
 
 def _parameter(name: str, schema: Schema, description: str, where: str = "query") -> Schema:
@@ -24,7 +28,8 @@ def _parameter(name: str, schema: Schema, description: str, where: str = "query"
 
 
 PATH_PARTS = [
-    _parameter("table", TEXT | {"pattern": f"^{NAME_PATTERN}$"}, "The table's name.", "path"),
+    _parameter("table", _NAME, "The table's name.", "path"),
+    _parameter("name", _NAME, "The subscription's or token's name.", "path"),
     _parameter("key", _KEY, f"Any text, up to {limits.KEY_BYTES:,} bytes of UTF-8.", "path"),
     _parameter("id", {"type": "integer", "minimum": 0}, "A shard's id.", "path"),
     _parameter("unit", TEXT | {"minLength": 1}, "A unit's id.", "path"),
@@ -63,7 +68,26 @@ _QUERY: list[tuple[str, Schema, str]] = [
     ("segments", whole_number(1, limits.SCAN_SEGMENTS), "How many shares there are."),
 ]
 PARAMETERS = {name: _parameter(name, schema, text) for name, schema, text in _QUERY}
+_STREAM_QUERY: list[tuple[str, Schema, str]] = [
+    ("from", TEXT, "snapshot, which is the default, now, start, or a cursor."),
+    ("include", _INCLUDE, "Fields to send with every event, changed or not. * is all."),
+    ("limit", whole_number(1, limits.PAGE_RECORDS), "The most events in this page."),
+    (
+        "wait",
+        {"type": "number", "minimum": 0, "maximum": limits.STREAM_WAIT_SECONDS},
+        "Seconds to wait for a first event.",
+    ),
+    ("subscription", _NAME, "Start from this subscription's last commit."),
+]
+STREAM_PARAMETERS = PARAMETERS | {each[0]: _parameter(*each) for each in _STREAM_QUERY}
 
+_GRANT = members(
+    {
+        "tables": TEXT | {"pattern": f"^({TABLES_PATTERN})$"},
+        "allow": array(TEXT | {"enum": RIGHTS}, minItems=1),
+    },
+    *("tables", "allow"),
+)
 _SET: dict[str, Schema] = {
     "fields": {"type": "object", "description": "Merged into the record."},
     "remove": array(TEXT),
@@ -85,6 +109,32 @@ BODIES = {
     "MoveBody": members({"to": TEXT}, "to"),
     "EvictBody": members({"regions": array(TEXT), "confirm": FLAG}, "regions"),
     "RepairBody": members({"from": TEXT}, "from"),
+    "SubscriptionBody": members(
+        {
+            "topic": nullable(TEXT | {"pattern": f"^{TOPIC_PATTERN}$"}),
+            "include": _INCLUDE,
+            "from": TEXT | {"enum": ["snapshot", "now"], "default": "snapshot"},
+        }
+    ),
+    "CommitBody": members({"cursor": TEXT}, "cursor"),
+    "NotifierBody": members(
+        {
+            "notifier": whole_number(0, limits.UNITS - 1),
+            "problems": {"type": "object", "additionalProperties": TEXT},
+        },
+        *("notifier", "problems"),
+    ),
+    "TokenBody": members(
+        {
+            "name": _NAME,
+            "grants": array(_GRANT, minItems=1, maxItems=limits.TOKEN_GRANTS),
+            "rate": nullable(whole_number(1, limits.TOKEN_RATE)),
+        },
+        *("name", "grants"),
+    ),
+    "QuotaBody": members(
+        {"quota_bytes": nullable(whole_number(0, limits.QUOTA_BYTES))}, "quota_bytes"
+    ),
     "TableBody": members(
         {
             "kind": TEXT | {"enum": get_args(Kind), "default": "hash"},

@@ -5,6 +5,7 @@ from collections import defaultdict
 import msgspec
 
 from sherpa.api.openapi.schemas import (
+    FLAG,
     REFERENCE,
     TEXT,
     Schema,
@@ -16,6 +17,7 @@ from sherpa.api.openapi.schemas import (
 )
 from sherpa.model import replies
 from sherpa.model.errors import BY_CODE, ErrorBody, NotOwner, NotYet, SherpaError
+from sherpa.model.events import Event
 
 _TYPES = [
     *(replies.Record, replies.Saved, replies.Deleted, replies.TableList, replies.Dropped),
@@ -23,12 +25,18 @@ _TYPES = [
     *(replies.Removed, replies.ClusterHeat, replies.TableHistory),
     *(replies.YakStatus, replies.YakReport),
     *(replies.RegionList, replies.Eviction, replies.Losses, replies.Verification, replies.Repaired),
+    *(replies.SubscriptionList, replies.Committed, replies.PublicationList, Event),
+    *(replies.TokenList, replies.NewToken, replies.Revoked),
 ]
 _RESULT = {"anyOf": [reference(name) for name in ("Saved", "Deleted", "ErrorBody")]}
 
 REPLIES = msgspec.json.schema_components(_TYPES, ref_template=REFERENCE)[1] | {
     "Found": members({"records": array(nullable(reference("Record")))}, "records"),
     "Results": members({"results": array(_RESULT)}, "results"),
+    "EventPage": members(
+        {"events": array(reference("Event")), "cursor": TEXT, "caught_up": FLAG, "ended": FLAG},
+        *("events", "cursor", "caught_up"),
+    ),
     "Page": members(
         {"records": array(reference("Record")), "continuation": nullable(TEXT)},
         *("records", "continuation"),

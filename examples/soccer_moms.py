@@ -1,0 +1,61 @@
+"""Keeps the table `soccer_moms`: the keys of the `users` who are female and have children.
+
+    python examples/soccer_moms.py                           # over HTTP
+    python examples/soccer_moms.py --kafka 127.0.0.1:9092    # through Kafka
+
+An update may touch only one of the two fields. Both are mandatory fields of the subscription, so
+every event has them, and no record is ever read.
+"""
+
+import argparse
+
+from kafka import KafkaConsumer
+
+import notifier
+from sherpa import Client, Event, Table
+
+NAME = "soccer_moms"
+
+
+def belongs(event: Event) -> bool:
+    children = event.included.get("num_children")
+    is_mother = isinstance(children, int | float) and children > 0
+    return event.op != "delete" and event.included.get("gender") == "female" and is_mother
+
+
+def apply(index: Table, event: Event) -> None:
+    """After a restart some events come again, in order, and lead to the same index."""
+    if event.key is None:
+        if event.op != "gap":  # whatever the snapshot did not renew is gone
+            for row in index.scan(filter={"sequence": {"lt": event.sequence}}):
+                index.delete(row.key)
+    elif belongs(event):
+        index.set(event.key, {"sequence": event.sequence})
+    else:
+        index.delete(event.key)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Keep the soccer_moms index of users.")
+    parser.add_argument("--kafka", metavar="HOST:PORT")
+    brokers = parser.parse_args().kafka
+    with Client(retry_seconds=60) as db:
+        users, index = db.table("users"), db.create_table(NAME, kind="ordered")
+        users.subscribe(NAME, topic=NAME if brokers else None, include=["gender", "num_children"])
+        if brokers:
+            source = KafkaConsumer(
+                NAME,
+                bootstrap_servers=brokers,
+                group_id=NAME,
+                group_instance_id=NAME,  # so that a restart need not wait for the old member
+                auto_offset_reset="earliest",
+                metadata_max_age_ms=1000,  # the notifier may not have created the topic yet
+            )
+        else:
+            source = users.watch(subscription=NAME)
+        for event in notifier.events(source):
+            apply(index, event)
+
+
+if __name__ == "__main__":
+    main()

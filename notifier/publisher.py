@@ -1,0 +1,76 @@
+"""One subscription's thread: read a page, have Kafka acknowledge it, and only then go on.
+
+Sherpa commits a page when the next is asked for. After any failure it starts from that commit.
+"""
+
+import logging
+from collections.abc import Callable
+from contextlib import closing
+from itertools import chain
+from threading import Event, Thread
+
+from kafka.errors import KafkaError
+
+from notifier.topic import Topic
+from sherpa import Client, NotFound, Publication, SherpaError
+
+_PAGE_EVENTS = 4000
+_WAIT_SECONDS = 1.0
+_RETRY_SECONDS = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+class Publisher(Thread):
+    def __init__(
+        self,
+        db: Client,
+        publication: Publication,
+        segment: tuple[int, int],
+        open_topic: Callable[[str], Topic],
+    ) -> None:
+        super().__init__(daemon=True)
+        self.publication = publication
+        self.problem: str | None = None
+        self.unwanted = Event()
+        self._table = db.table(publication.table)
+        self._segment = segment
+        self._open_topic = open_topic
+
+    def run(self) -> None:
+        while not self.unwanted.is_set():
+            try:
+                with closing(self._open_topic(self.publication.topic)) as topic:
+                    self._publish_to(topic)
+            except NotFound:
+                pass  # it was deleted
+            except SherpaError as obstacle:
+                self._note(str(obstacle))
+            except (KafkaError, OSError) as obstacle:
+                self._note(f"Kafka is not taking events: {obstacle}")
+            self.unwanted.wait(_RETRY_SECONDS)
+
+    def _publish_to(self, topic: Topic) -> None:
+        segment, segments = self._segment
+        watch = self._table.watch(
+            subscription=self.publication.name,
+            wait_seconds=_WAIT_SECONDS,
+            page_size=_PAGE_EVENTS,
+            segment=segment,
+            segments=segments,
+        )
+        batches = watch.raw_batches()
+        first = next(batches)
+        # From here on the cursor tells this subscription from a later one of the same name.
+        if self._table.subscription(self.publication.name).topic != self.publication.topic:
+            return
+        for events in chain([first], batches):
+            if self.unwanted.is_set():
+                return
+            topic.publish(events)
+            self.problem = None
+
+    def _note(self, problem: str) -> None:
+        if self.problem is None:
+            logger.warning("Topic %s is held up. %s", self.publication.topic, problem)
+        self.problem = problem

@@ -1,0 +1,117 @@
+"""Real Apache Kafka on loopback: `python -m tools.broker`. It needs Java and Maven.
+
+The first run fetches it from Maven Central into .cache. One process is broker and controller.
+"""
+
+import hashlib
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import click
+
+HOST = "127.0.0.1"
+_POM = Path(__file__).with_name("kafka-pom.xml")
+_CACHE = Path(__file__).parent.parent / ".cache"
+_START_SECONDS = 90
+_STARTED = "Kafka Server started"
+
+
+def fetch_jars() -> Path:
+    folder = _CACHE / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:8]}"
+    if missing := [tool for tool in ("java", "mvn") if not shutil.which(tool)]:
+        raise click.ClickException(f"Running Kafka needs {' and '.join(missing)} on the PATH.")
+    if not folder.exists():
+        _CACHE.mkdir(exist_ok=True)
+        draft = tempfile.mkdtemp(dir=_CACHE)
+        goal = (
+            "dependency:copy-dependencies",
+            "-DincludeScope=runtime",
+            f"-DoutputDirectory={draft}",
+        )
+        subprocess.run(["mvn", "--batch-mode", "--quiet", "--file", _POM, *goal], check=True)
+        Path(draft).rename(folder)
+    return folder
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as holder:
+        return holder.getsockname()[1]
+
+
+class Broker:
+    def __init__(self, folder, port=0, listeners=None, properties=None, java_options=()):
+        """`listeners` are further ones: ports by protocol, such as SASL_SSL."""
+        folder.mkdir(parents=True, exist_ok=True)
+        ports, quorum = {"PLAINTEXT": port or free_port(), **(listeners or {})}, free_port()
+        served = ",".join(f"{protocol}://{HOST}:{number}" for protocol, number in ports.items())
+        settings = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "controller.quorum.voters": f"1@{HOST}:{quorum}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": f"{served},CONTROLLER://{HOST}:{quorum}",
+            "advertised.listeners": served,
+            "log.dirs": folder.resolve() / "data",
+            "auto.create.topics.enable": "false",
+            "offsets.topic.num.partitions": 1,
+            "offsets.topic.replication.factor": 1,
+            "group.initial.rebalance.delay.ms": 0,
+            "broker.heartbeat.interval.ms": 500,
+            "broker.session.timeout.ms": 3000,  # a killed broker's successor waits this out
+            **(properties or {}),
+        }
+        self.address = f"{HOST}:{ports['PLAINTEXT']}"
+        self.log = folder / "kafka.log"
+        self._config = folder / "server.properties"
+        self._config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+        self._java = ["java", "-Xmx1g", *java_options, "-cp", f"{fetch_jars()}/*"]
+        if not (folder / "data").exists():
+            format = "format", "--cluster-id", "sherpa-tests-kafka-001", "--config", self._config
+            command = [*self._java, "kafka.tools.StorageTool", *format]
+            subprocess.run(command, check=True, capture_output=True)
+
+    def start(self):
+        with self.log.open("w") as log:
+            # setpriv ends it if we are killed.
+            command = ["setpriv", "--pdeathsig=KILL", *self._java, "kafka.Kafka", self._config]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+        deadline = time.monotonic() + _START_SECONDS
+        while _STARTED not in (said := self.log.read_text(errors="replace")):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.kill()
+                raise click.ClickException(f"Kafka did not start:\n{said[-2000:]}")
+            time.sleep(0.05)
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    __enter__ = start
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+@click.command()
+@click.option("--port", default=9092, show_default=True)
+@click.option("--data", type=click.Path(path_type=Path), default=".cache/kafka", show_default=True)
+def main(port, data):
+    """Run Kafka until Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Broker(data, port) as broker:
+        click.echo(f"Kafka is serving at {broker.address}, with its log in {broker.log}")
+        try:
+            broker.process.wait()
+        except KeyboardInterrupt:
+            broker.process.terminate()
+            broker.process.wait()
+
+
+if __name__ == "__main__":
+    main()
