@@ -30,6 +30,18 @@ class Dataset:
     seed: int
     value_bytes: int = VALUE_BYTES
 
+    def updates(self, count: int, seed: int) -> Iterator[list[Record]]:
+        """Batches that each give one field of a record a new value."""
+        random = Random(seed)
+        for start in range(0, count, BATCH_RECORDS):
+            yield [
+                (
+                    key_at(random.randrange(self.records)),
+                    {random.choice(FIELDS): random_text(random, self.value_bytes)},
+                )
+                for _ in range(min(BATCH_RECORDS, count - start))
+            ]
+
     def batches(self, size: int = BATCH_RECORDS) -> Iterator[list[Record]]:
         random = Random(self.seed)
         for start in range(0, self.records, size):

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -118,13 +117,16 @@ def family(pid: int) -> list[psutil.Process]:
     return [root, *root.children(recursive=True)]
 
 
+def unpin(pid: int) -> None:
+    """Lets a process and its descendants share both cores."""
+    for process in family(pid):
+        for thread in process.threads():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(thread.id, {SERVER_CORE, GENERATOR_CORE})
+
+
 def output_of(command: Command, *, cwd: Path | None = None, stdin: str = "") -> str:
     done = subprocess.run(command, cwd=cwd, input=stdin, capture_output=True, text=True)
     if done.returncode:
         raise BenchError(f"{Path(command[0]).name} failed:\n{done.stdout}{done.stderr}")
     return done.stdout.strip()
-
-
-def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as listener:
-        return int(listener.getsockname()[1])

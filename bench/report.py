@@ -56,13 +56,13 @@ def _rates(runs: list[Measurement]) -> list[float]:
 
 
 def _rate(runs: list[Measurement]) -> str:
-    return _with_spread(_rates(runs), "{:,.0f}")
+    return with_spread(_rates(runs), "{:,.0f}")
 
 
 def _ratio(ours: list[Measurement], theirs: list[Measurement]) -> str:
-    return _with_spread(list(map(truediv, _rates(ours), _rates(theirs), strict=True)), "{:.2f}x")
+    return with_spread(list(map(truediv, _rates(ours), _rates(theirs), strict=True)), "{:.2f}x")
 
 
-def _with_spread(values: list[float], form: str) -> str:
+def with_spread(values: list[float], form: str) -> str:
     middle, low, high = map(form.format, (median(values), min(values), max(values)))
     return f"{middle} ({low} to {high})" if len(values) > 1 else middle

@@ -73,7 +73,8 @@ class Broker:
         if not (folder / "data").exists():
             format = "format", "--cluster-id", "sherpa-tests-kafka-001", "--config", self._config
             command = [*self._java, "kafka.tools.StorageTool", *format]
-            subprocess.run(command, check=True, capture_output=True)
+            if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+                raise click.ClickException(f"Kafka's storage was not formatted:\n{done.stderr}")
 
     def start(self):
         with self.log.open("w") as log:

@@ -1,7 +1,6 @@
 """Two regions 80 ms apart: what a write waits for, how far the copy lags, and a backlog's cost."""
 
 import json
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ import click
 
 from bench import machine, options
 from bench.dataset import Dataset
-from bench.processes import GENERATOR_CORE, SERVER_CORE, family
+from bench.processes import unpin
 from bench.regions import backlog, lag
 from bench.report import markdown_table
 from bench.systems.sherpa import Sherpa, SherpaServer
@@ -29,9 +28,7 @@ def loaded(consistency: str, dataset: Dataset, scratch: Path) -> Iterator[tuple[
     sherpa = Sherpa(options=shape, consistency=consistency)
     sherpa.prepare_generator()
     with machine.data_folder(scratch) as folder, sherpa.start(folder) as east:
-        for process in family(east.child.process.pid):
-            for thread in process.threads():
-                os.sched_setaffinity(thread.id, {SERVER_CORE, GENERATOR_CORE})
+        unpin(east.child.process.pid)
         east.load(dataset)
         backlog.until_shipped(east)
         time.sleep(15)  # until the load itself has been checkpointed

@@ -11,8 +11,9 @@ from pymongo.collection import Collection
 
 from bench.dataset import TABLE, Dataset
 from bench.machine import CACHE, conda_programs, require
-from bench.processes import LOOPBACK, SERVER_CORE, Child, Command, free_port, output_of, pinned
+from bench.processes import LOOPBACK, SERVER_CORE, Child, Command, output_of, pinned
 from bench.workloads import GENERATORS, Outcome, Run
+from tools.broker import free_port
 
 DATABASE = "bench"
 GENERATOR = CACHE / "mongo-generator"
@@ -32,7 +33,9 @@ type Document = dict[str, Any]
 
 
 class Mongo:
-    def __init__(self) -> None:
+    def __init__(self, replica_set: bool = False) -> None:
+        """Only a replica set has change streams."""
+        self._replica_set = replica_set
         self._mongod = conda_programs("mongodb") / "mongod"
 
     def prepare_generator(self) -> None:
@@ -45,10 +48,15 @@ class Mongo:
     def start(self, folder: Path) -> Iterator[MongoServer]:
         port = free_port()
         place = [f"--dbpath={folder}", f"--bind_ip={LOOPBACK}", f"--port={port}"]
+        place += ["--replSet=bench", "--oplogSize=4096"] if self._replica_set else []
         uri = f"mongodb://{LOOPBACK}:{port}/?{CLIENT_OPTIONS}"
         with pinned([self._mongod, *place, *SETTINGS], SERVER_CORE) as child:
             child.wait_until(lambda: "Waiting for connections" in child.output())
             with MongoClient[Document](uri) as client:
+                if self._replica_set:
+                    members = [{"_id": 0, "host": f"{LOOPBACK}:{port}"}]
+                    client.admin.command("replSetInitiate", {"_id": "bench", "members": members})
+                    child.wait_until(lambda: client.admin.command("hello")["isWritablePrimary"])
                 yield MongoServer(child, uri, client)
 
 

@@ -13,8 +13,9 @@ from random import Random
 
 from bench.dataset import FIELDS, TABLE, VALUE_BYTES, Dataset, random_text
 from bench.machine import conda_programs
-from bench.processes import LOOPBACK, SERVER_CORE, Child, Command, free_port, output_of, pinned
+from bench.processes import LOOPBACK, SERVER_CORE, Child, Command, output_of, pinned
 from bench.workloads import CONNECTIONS, GENERATORS, LATENCY_SAMPLE_RATE, Outcome, Run
+from tools.broker import free_port
 
 SETTINGS = {
     "listen_addresses": LOOPBACK,

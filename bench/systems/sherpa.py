@@ -3,7 +3,7 @@
 import json
 import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from bench.dataset import TABLE, Dataset, key_at
+from bench.dataset import TABLE, Dataset, Record, key_at
 from bench.errors import BenchError
 from bench.machine import require
 from bench.processes import PATIENCE_SECONDS, SERVER_CORE, Child, Command, pinned
@@ -64,12 +64,18 @@ class SherpaServer:
         return content
 
     def unit_pids(self) -> list[int]:
+        return self.pids_of("unit")
+
+    def pids_of(self, role: str) -> list[int]:
         processes = json.loads(self.cluster_file.read_text())["processes"]
-        return [process["pid"] for process in processes if process["role"] == "unit"]
+        return [process["pid"] for process in processes if process["role"] == role]
 
     def load(self, dataset: Dataset) -> None:
         self._create_table(middle_key=key_at(dataset.records // 2))
-        for batch in dataset.batches():
+        self.write(dataset.batches())
+
+    def write(self, batches: Iterable[list[Record]]) -> None:
+        for batch in batches:
             writes = [{"key": key, "fields": fields} for key, fields in batch]
             results = self.call("POST", f"multiset/{TABLE}", {"writes": writes})["results"]
             for result in results:

@@ -139,7 +139,8 @@ def write_amid(tables, faults):
             with suppress(SherpaError):
                 reshape(random.choice(list(tables.values())), random)
                 succeeded += 1
-            until(lambda n=len(done): len(done) > n + 3 or all(w.done() for w in writers), 120)
+            next_at = len(done) + 4
+            until(lambda n=next_at: len(done) >= n or all(w.done() for w in writers), 120)
         return succeeded
 
     with ThreadPoolExecutor(len(tables) + 1) as pool:
