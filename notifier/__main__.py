@@ -29,7 +29,6 @@ def main(
 ) -> None:
     """Publish subscriptions until stopped."""
     logging.basicConfig(format="%(asctime)s notifier: %(message)s")
-    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # it logs every retry
     try:
         settings = read_settings(path) if path else Settings()
         connection = connection_options(brokers, settings, path.parent if path else Path())

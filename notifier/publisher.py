@@ -11,6 +11,7 @@ from threading import Event, Thread
 
 from kafka.errors import KafkaError
 
+from notifier.causes import Causes
 from notifier.topic import Topic
 from sherpa import Client, NotFound, Publication, SherpaError
 
@@ -19,6 +20,7 @@ _WAIT_SECONDS = 1.0
 _RETRY_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
+_causes = Causes()
 
 
 class Publisher(Thread):
@@ -47,7 +49,7 @@ class Publisher(Thread):
             except SherpaError as obstacle:
                 self._note(str(obstacle))
             except (KafkaError, OSError) as obstacle:
-                self._note(f"Kafka is not taking events: {obstacle}")
+                self._note(f"Kafka is not taking events: {_causes.explain(obstacle)}")
             self.unwanted.wait(_RETRY_SECONDS)
 
     def _publish_to(self, topic: Topic) -> None:

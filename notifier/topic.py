@@ -5,7 +5,7 @@ nothing more is sent until all are acknowledged. No event can then overtake one 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 import msgspec
@@ -17,6 +17,7 @@ from kafka.errors import (
     TopicAlreadyExistsError,
     TopicAuthorizationFailedError,
 )
+from kafka.net.compat import KafkaNetClient
 
 from notifier.settings import Settings
 
@@ -30,7 +31,7 @@ _TIMEOUT_MS = 5000
 _SIZE_LIMIT = "max.message.bytes"
 _TOPIC_CONFIG = {_SIZE_LIMIT: str(_LARGEST_BATCH_BYTES)}
 
-PRODUCER_OPTIONS = {
+_PRODUCER_OPTIONS = {
     "acks": "all",
     "enable_idempotence": True,
     "allow_auto_create_topics": False,
@@ -70,7 +71,7 @@ class Topic:
             with suppress(TopicAlreadyExistsError, TopicAuthorizationFailedError):
                 admin.create_topics({name: wanted})
             self._batch_bytes = self._limit(admin)
-        self._producer = KafkaProducer(**self._connection, **PRODUCER_OPTIONS)
+        self._producer = _connected(KafkaProducer, self._connection | _PRODUCER_OPTIONS)
 
     def publish(self, events: Sequence[msgspec.Raw]) -> None:
         """Returns once Kafka has acknowledged them all."""
@@ -110,7 +111,19 @@ class Topic:
         return ConfigResource(ConfigResourceType.TOPIC, self._name, configs)
 
     def _admin(self) -> closing[KafkaAdminClient]:
-        return closing(KafkaAdminClient(**self._connection))
+        return closing(_connected(KafkaAdminClient, self._connection))
+
+
+def _connected[C](kind: type[C], options: dict[str, Any]) -> C:
+    """A client that fails to connect would leave its thread and sockets behind, at every retry."""
+    with ExitStack() as unless_connected:
+
+        def network(**arguments: Any) -> KafkaNetClient:
+            return unless_connected.enter_context(closing(KafkaNetClient(**arguments)))
+
+        client = kind(**options | {"kafka_client": network})
+        unless_connected.pop_all()
+    return client
 
 
 def flushes_of(events: Sequence[msgspec.Raw], most_bytes: int) -> Iterator[list[Message]]:

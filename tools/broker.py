@@ -56,6 +56,9 @@ class Broker:
             "controller.listener.names": "CONTROLLER",
             "listeners": f"{served},CONTROLLER://{HOST}:{quorum}",
             "advertised.listeners": served,
+            "listener.security.protocol.map": ",".join(
+                ["CONTROLLER:PLAINTEXT", *(f"{protocol}:{protocol}" for protocol in ports)]
+            ),
             "log.dirs": folder.resolve() / "data",
             "auto.create.topics.enable": "false",
             "offsets.topic.num.partitions": 1,

@@ -1,12 +1,12 @@
 """Following a table's stream."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from time import monotonic
 
 import msgspec
 
 from sherpa.client.delivery import ADMIN_SECONDS, Request, answer
-from sherpa.client.exchanges import Operation
+from sherpa.client.exchanges import Exchange, Operation
 from sherpa.client.repeats import Repeats
 from sherpa.client.subscriptions import commit
 from sherpa.client.targets import Parameter, TableHandle, line, names, query
@@ -16,6 +16,7 @@ from sherpa.model.errors import BadRequest, Overloaded, Unavailable
 from sherpa.model.events import STARTS, Event, EventPage
 
 _COMMIT_SECONDS = 0.5
+_BACKLOG_BYTES = 64 * limits.KIB
 
 
 TYPED = Reader(EventPage[Event])
@@ -42,6 +43,8 @@ class Following:
         """Without `wait_seconds` it ends once it has caught up."""
         self.cursor = None if start in STARTS else start
         self._has_ended = False
+        self.begin: Callable[[Exchange], Iterator[bytes | None]] | None = None
+        self._ahead: Iterator[bytes | None] = iter(())
         self._table = table
         self._call = call
         self._next = start
@@ -78,12 +81,20 @@ class Following:
         if self._subscription and self.cursor != self._committed:
             yield from self._commit_if_due()
             wait = min(wait, _COMMIT_SECONDS)
+        session = self._table.session
+        body = next(self._ahead, None) or (yield from answer(session, self._request(wait)))
+        end = RAW.read(b'{"events":[],' + body[body.rindex(b'"cursor":') :])
+        self._next = end.cursor
+        self._has_ended = end.ended or (end.caught_up and self._wait_seconds is None)
+        if self.begin and not end.caught_up and len(body) > _BACKLOG_BYTES:
+            # The server makes the next page while this one is handled.
+            self._ahead = self.begin(next(answer(session, self._request(0))))
+            next(self._ahead)
+        return reader.read(body)
+
+    def _request(self, wait: float) -> Request:
         more = query({"from": self._next, "wait": f"{wait:.3f}"})
-        request = Request(b"%b&%b" % (self._call, more[1:]), seconds=wait + ADMIN_SECONDS)
-        page = reader.read((yield from answer(self._table.session, request)))
-        self._next = page.cursor
-        self._has_ended = page.ended or (page.caught_up and self._wait_seconds is None)
-        return page
+        return Request(b"%b&%b" % (self._call, more[1:]), seconds=wait + ADMIN_SECONDS)
 
     def move_cursor(self) -> None:
         """Past the page in hand."""

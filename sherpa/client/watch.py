@@ -36,6 +36,7 @@ class Watch(_Watch):
     def __init__(self, following: Following, sockets: Sockets) -> None:
         super().__init__(following)
         self._run = sockets.run
+        following.begin = sockets.begin
 
     def __iter__(self) -> Self:
         return self

@@ -24,7 +24,6 @@ def broker(tmp_path_factory):
     passwords = " ".join(f'user_{user}="{user}-secret"' for user in USERS)
     properties = {
         "num.partitions": 3,
-        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": folder / "store.pem",
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256",

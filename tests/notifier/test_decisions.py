@@ -2,11 +2,15 @@
 
 import json
 import subprocess
+import threading
+from pathlib import Path
 
 import msgspec
 import pytest
+from kafka.errors import KafkaTimeoutError
 
-from notifier.settings import read_settings
+from notifier import topic
+from notifier.settings import Settings, connection_options, read_settings
 from notifier.topic import flushes_of
 from sherpa import Client
 from tests.cluster import SHERPA, Cluster, until
@@ -50,6 +54,16 @@ def test_faulty_settings_stop_the_cluster_from_starting(tmp_path):
     for option, words in (f"{HOST}:{free_port()}", "missing.pem"), ("localhost", "not HOST:PORT"):
         done = subprocess.run([*up, "--kafka", option], capture_output=True, text=True, timeout=60)
         assert done.returncode and words in done.stderr and "Traceback" not in done.stderr
+
+
+def test_failing_to_connect_leaves_nothing_open(monkeypatch):
+    monkeypatch.setitem(topic._PATIENCE, "bootstrap_timeout_ms", 50)
+    connection = connection_options(f"{HOST}:{free_port()}", Settings(), Path())
+    before = threading.active_count()
+    for _ in range(10):
+        with pytest.raises(KafkaTimeoutError):
+            topic.Topic("t", connection, Settings())
+    until(lambda: threading.active_count() <= before)
 
 
 def test_with_kafka_down_writes_go_on_and_the_subscription_says_why_it_waits(tmp_path):
