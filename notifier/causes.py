@@ -23,4 +23,8 @@ class Causes(logging.Handler):
 
     def explain(self, error: Exception) -> str:
         is_unexplained = isinstance(error, KafkaTimeoutError) and "bootstrap" in str(error)
-        return f"{error}. {self._latest}" if is_unexplained else str(error)
+        if not is_unexplained:
+            return str(error)
+        # The library loses a refusal that arrives together with the end of the connection.
+        advice = ". Check security_protocol, and the SASL name and password"
+        return f"{error}. {self._latest}{advice if 'disconnected' in self._latest else ''}"

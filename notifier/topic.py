@@ -12,7 +12,7 @@ import msgspec
 from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.errors import (
-    KafkaTimeoutError,
+    KafkaError,
     MessageSizeTooLargeError,
     TopicAlreadyExistsError,
     TopicAuthorizationFailedError,
@@ -86,8 +86,10 @@ class Topic:
                 ) from None
 
     def close(self) -> None:
-        with suppress(KafkaTimeoutError):
+        try:
             self._producer.close(timeout=0)
+        except KafkaError:  # it gives up before closing anything, if a batch is unsent
+            self._producer._sender.force_close()
 
     def _flush(self, messages: list[Message]) -> None:
         producer, name = self._producer, self._name

@@ -47,7 +47,7 @@ def _latencies(dataset: Dataset, seconds: int, scratch: Path) -> str:
                 run = Run(
                     WORKLOADS["update"],
                     dataset.records,
-                    seconds if turn else 5,
+                    seconds,
                     next(seeds),
                     rate=rate,
                 )

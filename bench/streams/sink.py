@@ -31,8 +31,10 @@ def publishing(server: SherpaServer, brokers: str) -> Iterator[str]:
         db.table(TABLE).subscribe(topic := next(_topics), topic=topic, start="now")
         server.child.wait_until(lambda: topic in admin.list_topics())
         time.sleep(1)  # for its producer to connect
-        yield topic
-        db.table(TABLE).unsubscribe(topic)
+        try:
+            yield topic
+        finally:
+            db.table(TABLE).unsubscribe(topic)
 
 
 def measure(

@@ -20,7 +20,7 @@ negative_data_rejection.expected-statuses = [400, 404, 413]
 # Most calls should meet a table that exists, so only the table calls make up names. So do the calls
 # on one shard, which would otherwise succeed in a case that was meant to have a faulty name.
 [[operations]]
-include-path-regex = "^/V1/(get|set|delete|multi|ordered_scan|scan|tables/.table./(?!quota|shards/))"
+include-path-regex = "^/V1/(get|set|delete|multi|[a-z_]*scan|tables/.table./(?!quota|shards/))"
 parameters = { "path.table" = "things" }
 
 [[operations]]

@@ -1,6 +1,7 @@
 """SASL over TLS, with just the ACLs that docs/streams.md asks for."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -73,11 +74,11 @@ def test_acls_protect_a_topic(broker, tmp_path):
         users = Client(cluster.url, token=cluster.admin_token).table("users")
         for authority, password, words in [
             (None, "notifier-secret", "CERTIFICATE_VERIFY_FAILED"),
-            (broker.authority, "wrong", "Authentication"),
+            (broker.authority, "wrong", "name.* password"),
         ]:
             settings(tmp_path, authority, "PLAIN", password)
             cluster.kill("local-notifier-1")
-            until(lambda w=words: w in (users.subscription("sherpa.users").problem or ""))
+            until(lambda w=words: re.search(w, users.subscription("sherpa.users").problem or ""))
         users.set("bob", {})
         settings(tmp_path, broker.authority, "PLAIN", "notifier-secret")
         cluster.kill("local-notifier-1")
