@@ -10,16 +10,20 @@ from msgspec.structs import astuple
 from sherpa.api import bodies, parameters
 from sherpa.api.admin.tables import definition_in
 from sherpa.api.reader import RequestReader
+from sherpa.api.stream_parameters import stream_request
+from sherpa.feed.cursors import Cursor, Seal
 from sherpa.model import records
 from sherpa.model.errors import SherpaError
 from sherpa.model.filters import OPERATORS, compile_filter
 from sherpa.model.mutations import apply_set
 from sherpa.model.scans import edge_of
+from sherpa.model.subscriptions import Progress
 from sherpa.runtime.budget import Budget
 from tests.wire import request
 
 many = settings(max_examples=1000)
 RECORD = records.record_of(b'"k"', b"0" * 20, b'"master":"local"', b'{"a":1.5,"b":"x","c":[{}]}')
+SEAL, CURSOR = Seal(b"secret", "local", "t"), Cursor(1, True, Progress(b"0" * 20, "changes"))
 
 
 def spliced(*samples):
@@ -105,6 +109,16 @@ def test_queries(query):
                 parameters.Query(query, parameters.ACCEPTED["ordered_scan"])
             )
             edge_of(page.continuation or "", "scan")
+
+
+@many
+@given(spliced(b"from=%b&include=a,b%%2C&wait=1.5&limit=9&subscription=s" % SEAL.text_of(CURSOR)))
+def test_streams_queries(query):
+    if query.isascii():
+        with suppress(SherpaError):
+            asked = stream_request("t", query.replace(b"&subscription=s", b""), None)
+            assert 0 <= asked.wait <= 60
+            assert SEAL.cursor_in(asked.start or "") == CURSOR
 
 
 @many

@@ -41,8 +41,8 @@ class Replica:
             stale = (key for key, last in self._sequences.items() if last < event["sequence"])
             for key in stale:
                 self.records.pop(key, None)
-        else:
-            self._floor = max(self._floor, event["sequence"])
+        elif event["sequence"] > self._floor:
+            self._floor, self.doomed = event["sequence"], set()
         if event["op"] == "drop":
             self.records.clear()
 
