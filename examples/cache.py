@@ -9,11 +9,12 @@ its data has lost the cursor with it, and is filled again from a snapshot.
 
 import argparse
 import json
+import sys
 from contextlib import suppress
 
 from redis import Redis, WatchError
 
-from sherpa import Client, CursorExpired, Table
+from sherpa import Client, CursorExpired, SherpaError, Table
 
 
 def follow(table: Table, cache: Redis) -> None:
@@ -61,4 +62,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except SherpaError as error:
+        sys.exit(str(error))

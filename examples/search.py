@@ -8,9 +8,10 @@ Each page of events is saved in one transaction with its cursor, so a restart mi
 
 import argparse
 import sqlite3
+import sys
 from contextlib import suppress
 
-from sherpa import Client, CursorExpired, Event, Table
+from sherpa import Client, CursorExpired, Event, SherpaError, Table
 
 SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -72,4 +73,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except SherpaError as error:
+        sys.exit(str(error))

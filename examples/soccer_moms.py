@@ -8,11 +8,12 @@ every event has them, and no record is ever read.
 """
 
 import argparse
+import sys
 
 from kafka import KafkaConsumer
 
 import notifier
-from sherpa import Client, Event, Table
+from sherpa import Client, Event, SherpaError, Table
 
 NAME = "soccer_moms"
 
@@ -35,6 +36,11 @@ def apply(index: Table, event: Event) -> None:
         index.delete(event.key)
 
 
+def is_subscribed(db: Client) -> bool:
+    """A topic can hold the drop of an earlier table, and then the events of this one."""
+    return any(each.name == NAME and each.state != "dropped" for each in db.subscriptions())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Keep the soccer_moms index of users.")
     parser.add_argument("--kafka", metavar="HOST:PORT")
@@ -55,7 +61,12 @@ def main() -> None:
             source = users.watch(subscription=NAME)
         for event in notifier.events(source):
             apply(index, event)
+            if event.op == "drop" and not is_subscribed(db):
+                break
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except SherpaError as error:
+        sys.exit(str(error))

@@ -1,12 +1,9 @@
 """`python -m notifier` publishes a region's subscriptions to Kafka."""
 
 import logging
-import os
 import sys
 from functools import partial
 from pathlib import Path
-from threading import Thread
-from typing import NoReturn
 
 import click
 import msgspec
@@ -14,7 +11,7 @@ import msgspec
 from notifier.loop import publish_forever
 from notifier.settings import Settings, connection_options, read_settings
 from notifier.topic import Topic
-from sherpa import Client
+from sherpa import Client, end_when_input_closes
 
 
 @click.command()
@@ -37,14 +34,9 @@ def main(
         sys.exit(1)
     if supervised:
         click.echo("ready")
-        Thread(target=_end_with_input, daemon=True).start()
+        end_when_input_closes()
     open_topic = partial(Topic, connection=connection, settings=settings)
     publish_forever(Client(url, retry_seconds=2), (segment, segments), open_topic)
-
-
-def _end_with_input() -> NoReturn:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
 
 
 if __name__ == "__main__":

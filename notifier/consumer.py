@@ -1,13 +1,16 @@
 """Typed events without repeats, from Kafka or from Sherpa itself."""
 
 from collections.abc import Iterator
-from typing import Any
+from itertools import islice
 
 from kafka import KafkaConsumer, TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.errors import UnknownTopicOrPartitionError
 
 from sherpa import Event, Repeats, Watch, decode_event
 
-_POLL_MS = 200
+_LOOK_MS = 100
+_LOOK_MESSAGES = 500
 
 
 def events(source: KafkaConsumer | Watch, *, follow: bool = True) -> Iterator[Event]:
@@ -29,9 +32,14 @@ class _Partitions:
 
     def events(self, follow: bool) -> Iterator[Event]:
         consumer, last = self._consumer, None
+        if not follow:
+            _check_topics_exist(consumer)
+        # Unlike `poll`, iterating moves the position one message at a time, so closing the consumer
+        # commits nothing that was not given out.
+        consumer.config["consumer_timeout_ms"] = _LOOK_MS
         while True:
-            for partition, records in consumer.poll(_POLL_MS).items():
-                yield from self._events_in(partition, records)
+            for message in islice(consumer, _LOOK_MESSAGES):
+                yield from self._event_in(message)
             if self._waiting:
                 yield from self._marker_if_due()
             elif not follow and consumer.assignment():
@@ -39,17 +47,20 @@ class _Partitions:
                 if self._have_reached(last):
                     return
 
-    def _events_in(self, partition: TopicPartition, records: list[Any]) -> Iterator[Event]:
-        repeats = self._repeats
-        repeats.knows_every_key &= records[0].offset <= self._next_offsets.get(partition, 0)
-        self._next_offsets[partition] = records[-1].offset + 1
-        for record in records:
-            event = decode_event(record.value)
-            if event.key is None and not repeats.has_seen(event):
-                self._wait(partition, record.offset, event)
-                return
-            if repeats.is_news(event):
+    def _event_in(self, message: ConsumerRecord) -> Iterator[Event]:
+        repeats, event = self._repeats, decode_event(message.value)
+        partition = TopicPartition(message.topic, message.partition)
+        repeats.knows_every_key &= message.offset <= self._next_offsets.get(partition, 0)
+        self._next_offsets[partition] = message.offset + 1
+        if event.key is None and not repeats.has_seen(event):
+            self._wait(partition, message.offset, event)
+        elif repeats.is_news(event):
+            try:
                 yield event
+            except GeneratorExit:  # its handler may have failed
+                if partition in self._consumer.assignment():
+                    self._consumer.seek(partition, message.offset)
+                raise
 
     def _wait(self, partition: TopicPartition, offset: int, marker: Event) -> None:
         consumer = self._consumer
@@ -70,3 +81,9 @@ class _Partitions:
     def _have_reached(self, ends: dict[TopicPartition, int]) -> bool:
         going = self._consumer.assignment() - self._waiting.keys()
         return all(self._consumer.position(each) >= ends.get(each, 0) for each in going)
+
+
+def _check_topics_exist(consumer: KafkaConsumer) -> None:
+    for topic in consumer.subscription() or ():
+        if not consumer.partitions_for_topic(topic):
+            raise UnknownTopicOrPartitionError(f"There is no topic {topic!r} that may be read.")

@@ -6,14 +6,13 @@ Sherpa commits a page when the next is asked for. After any failure it starts fr
 import logging
 from collections.abc import Callable
 from contextlib import closing
-from itertools import chain
 from threading import Event, Thread
 
 from kafka.errors import KafkaError
 
 from notifier.causes import Causes
-from notifier.topic import Topic
-from sherpa import Client, NotFound, Publication, SherpaError
+from notifier.topic import Topic, TopicLost
+from sherpa import Client, Conflict, NotFound, Publication, SherpaError, Unavailable
 
 _PAGE_EVENTS = 4000
 _WAIT_SECONDS = 1.0
@@ -42,31 +41,40 @@ class Publisher(Thread):
     def run(self) -> None:
         while not self.unwanted.is_set():
             try:
-                with closing(self._open_topic(self.publication.topic)) as topic:
-                    self._publish_to(topic)
-            except NotFound:
-                pass  # it was deleted
+                self._publish()
+            except NotFound, Conflict:
+                pass  # it was deleted, and perhaps made again with another topic
             except SherpaError as obstacle:
                 self._note(str(obstacle))
             except (KafkaError, OSError) as obstacle:
                 self._note(f"Kafka is not taking events: {_causes.explain(obstacle)}")
             self.unwanted.wait(_RETRY_SECONDS)
 
+    def _publish(self) -> None:
+        with closing(self._open_topic(self.publication.topic)) as topic:
+            try:
+                self._publish_to(topic)
+            except TopicLost:
+                logger.warning("Topic %s has lost its events.", self.publication.topic)
+                self._table.restart_subscription(self.publication.name)
+
     def _publish_to(self, topic: Topic) -> None:
-        segment, segments = self._segment
+        name, (segment, segments) = self.publication.name, self._segment
+        # Whoever publishes first after a topic was lost has seen it empty, and says so.
+        committed = self._table.subscription(name).has_committed
+        if committed is not False and topic.is_unused():
+            if committed is None:
+                raise Unavailable("It starts once every unit is up.")
+            raise TopicLost
         watch = self._table.watch(
-            subscription=self.publication.name,
+            subscription=name,
+            topic=self.publication.topic,
             wait_seconds=_WAIT_SECONDS,
             page_size=_PAGE_EVENTS,
             segment=segment,
             segments=segments,
         )
-        batches = watch.raw_batches()
-        first = next(batches)
-        # From here on the cursor tells this subscription from a later one of the same name.
-        if self._table.subscription(self.publication.name).topic != self.publication.topic:
-            return
-        for events in chain([first], batches):
+        for events in watch.raw_batches():
             if self.unwanted.is_set():
                 return
             topic.publish(events)

@@ -9,8 +9,8 @@ from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 import msgspec
-from kafka import KafkaAdminClient, KafkaProducer
-from kafka.admin import ConfigResource, ConfigResourceType
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec
 from kafka.errors import (
     KafkaError,
     MessageSizeTooLargeError,
@@ -56,10 +56,15 @@ class _Keyed(msgspec.Struct, gc=False):
 _keyed = msgspec.json.Decoder(_Keyed).decode
 
 
+class TopicLost(Exception):
+    """It was deleted and made again, or this is another Kafka."""
+
+
 class Topic:
     def __init__(self, name: str, connection: dict[str, Any], settings: Settings) -> None:
         """Creates it if need be."""
         self._name = name
+        self._offsets: dict[int, int] = {}  # of our last message in each partition
         self._connection = connection | _PATIENCE
         wanted = {
             "num_partitions": settings.partitions or -1,
@@ -72,6 +77,14 @@ class Topic:
                 admin.create_topics({name: wanted})
             self._batch_bytes = self._limit(admin)
         self._producer = _connected(KafkaProducer, self._connection | _PRODUCER_OPTIONS)
+
+    def is_unused(self) -> bool:
+        numbers = self._producer.partitions_for(self._name)
+        with self._admin() as admin:
+            ends = admin.list_partition_offsets(
+                {TopicPartition(self._name, number): OffsetSpec.LATEST for number in numbers}
+            )
+        return not any(end.offset for end in ends.values())
 
     def publish(self, events: Sequence[msgspec.Raw]) -> None:
         """Returns once Kafka has acknowledged them all."""
@@ -102,6 +115,10 @@ class Topic:
         for each in sent:
             if not each.succeeded():
                 each.get(0)
+        firsts = {each.value.partition: each.value.offset for each in reversed(sent)}
+        if any(0 <= offset <= self._offsets.get(n, -1) for n, offset in firsts.items()):
+            raise TopicLost
+        self._offsets |= {each.value.partition: each.value.offset for each in sent}
 
     def _limit(self, admin: KafkaAdminClient) -> int:
         """Kafka's default, without the right to ask. The producer would split a larger batch."""

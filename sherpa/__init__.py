@@ -41,6 +41,7 @@ from sherpa.model.replies import (
     UnitStatus,
     YakReport,
 )
+from sherpa.runtime.supervision import end_when_input_closes
 
 if TYPE_CHECKING:
     from sherpa.client.asynchronous import AsyncClient, AsyncTable
@@ -94,4 +95,5 @@ __all__ = [
     "Write",
     "YakReport",
     "decode_event",
+    "end_when_input_closes",
 ]

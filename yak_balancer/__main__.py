@@ -1,17 +1,14 @@
 """`python -m yak_balancer run` balances a cluster, and `plan` prints what it would do."""
 
 import asyncio
-import os
 import sys
 from pathlib import Path
-from threading import Thread
-from typing import NoReturn
 
 import click
 import msgspec
 from msgspec.structs import replace
 
-from sherpa import AsyncClient, Client, SherpaError, YakReport
+from sherpa import AsyncClient, Client, SherpaError, YakReport, end_when_input_closes
 from yak_balancer.settings import Settings, read_settings
 
 _url = click.option("--url", help="The cluster. Default: $SHERPA_URL.")
@@ -35,7 +32,7 @@ def run(url: str | None, path: Path | None, supervised: bool) -> None:
         sys.exit(1)
     if supervised:
         click.echo("ready")
-        Thread(target=_end_with_input, daemon=True).start()
+        end_when_input_closes()
     from yak_balancer.loop import Balancer  # only now: importing numpy would hold the cluster up
 
     asyncio.run(Balancer(AsyncClient(url, retry_seconds=0), settings).run())
@@ -54,11 +51,6 @@ def plan(url: str | None) -> None:
     except SherpaError as error:
         raise click.ClickException(str(error)) from None
     click.echo(msgspec.json.encode(YakReport([step.decision() for step in steps])))
-
-
-def _end_with_input() -> NoReturn:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
 
 
 if __name__ == "__main__":

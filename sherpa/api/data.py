@@ -8,7 +8,7 @@ from sherpa.api.parameters import ACCEPTED, Query, key_in_path
 from sherpa.api.refusals import WrongMethod
 from sherpa.api.request import Request
 from sherpa.model import limits
-from sherpa.model.errors import BadRequest, NotFound, QuotaExceeded, SherpaError
+from sherpa.model.errors import BadRequest, NotFound, SherpaError
 from sherpa.model.mutations import DELETE, Mutation
 from sherpa.model.tokens import Right
 from sherpa.router import batches
@@ -62,8 +62,6 @@ class DataCalls:
     def _set(
         self, table: str, key: bytes, query: bytes, request: Request, to: Respond[bytes]
     ) -> None:
-        if table in self._router.directory.full_tables:
-            raise _over_quota(table)
         self._write(table, key, bodies.mutation_in(request.body), query, request, to)
 
     def _delete(
@@ -83,6 +81,7 @@ class DataCalls:
         to: Respond[bytes],
     ) -> None:
         key, write = key_in_path(key), Write(mutation, None, request.idempotency_key())
+        write.over_quota = table in self._router.directory.full_tables
         if query:
             options = Query(query, ACCEPTED["write"])
             write.condition = parameters.condition_in(options)
@@ -110,14 +109,12 @@ class DataCalls:
         remote = parameters.acks_remotely(Query(query, ACCEPTED["multiset"]))
         items = bodies.multiset_in(request.body, request.idempotency_key())
         self._charge(request, len(items))
+        writes = [item for item in items if not isinstance(item, SherpaError)]
         if table in self._router.directory.full_tables:
-            refusal = _over_quota(table)
-            items = [
-                i if isinstance(i, SherpaError) or i[1].mutation.delete else refusal for i in items
-            ]
+            for _, write in writes:
+                write.over_quota = True
 
         async def scatter() -> bytes:
-            writes = [item for item in items if not isinstance(item, SherpaError)]
             replies = iter(await batches.write_many(self._router, table, writes, remote))
             return b'{"results":[%b]}' % b",".join(
                 item.to_json() if isinstance(item, SherpaError) else next(replies) for item in items
@@ -139,10 +136,3 @@ class DataCalls:
         """For a batch, beyond the one request that it has paid."""
         if self._gate and request.token and records:
             self._gate.rates.charge(request.token, (records - 1) // limits.RECORDS_A_REQUEST)
-
-
-def _over_quota(table: str) -> QuotaExceeded:
-    return QuotaExceeded(
-        f"Table {table!r} has reached its quota, and takes only deletes. Delete records, or raise "
-        "it with `sherpa table quota`."
-    )

@@ -21,7 +21,7 @@ ACCEPTED = {
     "multiset": ("ack",),
     "ordered_scan": ("start-key", "end-key", "prefix", "order", *_PAGE),
     "scan": ("segment", "segments", *_PAGE),
-    "stream": ("from", "include", "limit", "wait", "subscription", "segment", "segments"),
+    "stream": ("from", "include", "limit", "wait", "subscription", "segment", "segments", "topic"),
 }
 
 _PERCENT = ord("%")  # `in` finds a number five times faster than a byte string

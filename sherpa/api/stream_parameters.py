@@ -24,10 +24,11 @@ def stream_request(table: str, query_string: bytes, last_event_id: str | None) -
     query = Query(query_string, ACCEPTED["stream"])
     subscription, start = query.text("subscription"), last_event_id or query.text("from")
     limit = query.number("limit", 1, limits.PAGE_RECORDS) or limits.DEFAULT_PAGE_EVENTS
-    wish = Wish(table, limit, checked_include(query.fields or ()), subscription, segment_in(query))
+    include, topic = checked_include(query.fields or ()), query.text("topic")
+    wish = Wish(table, limit, include, subscription, segment_in(query), topic)
     if subscription is None:
-        if wish.segment:
-            raise BadRequest("Only a subscription can be read in segments.")
+        if wish.segment or topic is not None:
+            raise BadRequest("Only a subscription has segments, or a topic.")
         start = "snapshot" if start is None else start
     elif wish.include or start in STARTS:
         raise BadRequest(

@@ -1,6 +1,7 @@
 """One import, from a file to a table."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from itertools import compress
 
 import msgspec
@@ -60,7 +61,7 @@ def import_records(
     if refused := refusal(findings, policy):
         raise refused
 
-    def wanted_rows() -> Iterator[list[Row]]:
+    def wanted_rows() -> Generator[list[Row]]:
         wanted = iter(findings.wanted)
         for batch in reader.read():
             advance("Writing")
@@ -69,7 +70,8 @@ def import_records(
         source.check_unchanged()
 
     target = db.table(table) if existing else db.create_table(table, kind=kind)
-    send(target, wanted_rows(), findings.records)
+    with closing(wanted_rows()) as batches:
+        send(target, batches, findings.records)
     return Summary(
         table=table,
         kind=kind,

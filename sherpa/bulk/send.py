@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
+from time import monotonic
 from typing import NamedTuple
 
 import msgspec
@@ -10,9 +12,10 @@ import msgspec
 from sherpa.bulk.rows import Row, counted, place
 from sherpa.client.blocking import Table
 from sherpa.client.writes import Write
-from sherpa.model.errors import SherpaError
+from sherpa.model.errors import Overloaded, SherpaError
 
 BATCHES_IN_FLIGHT = 3
+_OVERLOADED_SECONDS = 600.0
 
 
 class ImportStopped(SherpaError):
@@ -35,7 +38,7 @@ def send(table: Table, batches: Iterable[list[Row]], total: int) -> None:
     """Write every row. No key may come twice, since batches overtake each other."""
     in_flight: deque[Future[_Outcome]] = deque()
     written = 0
-    failure = None
+    failure, ending = None, Event()
     with ThreadPoolExecutor(BATCHES_IN_FLIGHT) as pool:
         try:
             for rows in batches:
@@ -43,10 +46,11 @@ def send(table: Table, batches: Iterable[list[Row]], total: int) -> None:
                     if in_flight[0].result().failure:
                         break
                     written += in_flight.popleft().result().written
-                in_flight.append(pool.submit(_write, table, rows))
+                in_flight.append(pool.submit(_write, table, rows, ending))
             pool.shutdown()
         except KeyboardInterrupt:
             failure = "Interrupted."
+            ending.set()
         except (SherpaError, OSError) as error:
             failure = str(error)
     for outcome in map(Future.result, in_flight):
@@ -56,10 +60,13 @@ def send(table: Table, batches: Iterable[list[Row]], total: int) -> None:
         raise ImportStopped(failure, written, total)
 
 
-def _write(table: Table, rows: list[Row]) -> _Outcome:
+def _write(table: Table, rows: list[Row], ending: Event) -> _Outcome:
+    deadline = monotonic() + _OVERLOADED_SECONDS
     writes = [Write(row.key, msgspec.Raw(row.fields), replace=True) for row in rows]
     try:
         results = table.multiset(writes, remember=False)
+        while isinstance(results[0], Overloaded) and monotonic() < deadline and not ending.is_set():
+            results = table.multiset(writes, remember=False)  # as under a token's rate
     except SherpaError as error:
         return _Outcome(0, str(error))
     failed = [at for at, result in enumerate(results) if isinstance(result, SherpaError)]

@@ -29,7 +29,10 @@ async def ensure_admin_token(
         folder.save_admin_token(secret)
         atlas = await keeper.ask(AddToken(token))
     except (SherpaError, OSError) as obstacle:
-        logger.error("Cannot make a new %s. %s", folder.admin_token, obstacle)
+        folder.admin_token.unlink(missing_ok=True)
+        logger.error(
+            "Cannot make a new %s, so use another admin's. %s", folder.admin_token, obstacle
+        )
         return
     for region in regions.values():
         with suppress(SherpaError):  # it will ask for it

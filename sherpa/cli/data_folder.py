@@ -72,6 +72,8 @@ class DataFolder:
         if unknown := set(kafka or ()) - {EVERY_REGION, *self.regions}:
             raise CannotStart(f"--kafka names {min(unknown)!r}, which is not one of the regions.")
         known = self._settings
+        if known.auth and auth is False:
+            logger.warning("This cluster needed tokens, and from now on serves everyone.")
         auth, kafka = known.auth if auth is None else auth, known.kafka if kafka is None else kafka
         if (auth, kafka) != (known.auth, known.kafka):
             known.auth, known.kafka = auth, kafka

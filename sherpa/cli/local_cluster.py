@@ -112,7 +112,7 @@ class LocalCluster:
         click.echo(f"Sherpa is serving at {first}, with its data in {self._folder.path}")
         for name in self._regions:
             self._list(name)
-        if self._folder.needs_tokens:
+        if self._folder.needs_tokens and self._folder.admin_token.exists():
             path = shlex.quote(str(self._folder.admin_token))
             click.echo(f"Calls need a token. To be the admin: export SHERPA_TOKEN=$(cat {path})")
 

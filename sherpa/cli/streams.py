@@ -51,7 +51,7 @@ def watch(db: Client, /, table: str, **how: Any) -> None:
 
 @click.group()
 def subscription() -> None:
-    """Create, list and delete this region's subscriptions."""
+    """Create, list, restart and delete this region's subscriptions."""
 
 
 @subscription.command()
@@ -90,6 +90,17 @@ def list_subscriptions(db: Client, /, as_json: bool) -> None:
 def delete(db: Client, /, table: str, name: str, as_json: bool) -> None:
     """Delete a subscription. Its topic stays."""
     print_result(db.table(table).unsubscribe(name), as_json, f"Deleted subscription {name}.")
+
+
+@subscription.command()
+@click.argument("table")
+@click.argument("name")
+@json_option
+@with_client
+def restart(db: Client, /, table: str, name: str, as_json: bool) -> None:
+    """Have a subscription send a gap, and then a new snapshot."""
+    info = db.table(table).restart_subscription(name)
+    print_result(info, as_json, f"Subscription {name} starts again from a snapshot.")
 
 
 def _row(info: SubscriptionInfo) -> list[object]:

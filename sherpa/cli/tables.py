@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, get_args
 
@@ -18,6 +19,7 @@ from sherpa.cli.options import (
 )
 from sherpa.cli.shards import print_shards
 from sherpa.client.blocking import Client
+from sherpa.model.errors import Forbidden
 from sherpa.model.replies import Dropped, TableInfo, TableList
 from sherpa.model.tables import Consistency, Kind
 
@@ -65,7 +67,9 @@ def list_tables(db: Client, /, as_json: bool) -> None:
 def show(db: Client, /, name: str, as_json: bool) -> None:
     """Show a table's definition and shards."""
     info = db.table(name).describe()
-    shards = db.table(name).shards() if info.shards else []
+    shards = []
+    with suppress(Forbidden):  # they show keys, which not every token may see
+        shards = db.table(name).shards() if info.shards else []
     if as_json:
         print_json(asdict(info) | {"shards": shards})
     else:

@@ -8,6 +8,7 @@ import click
 
 from sherpa.cli.options import json_option, print_columns, print_json, print_result, with_client
 from sherpa.client.blocking import Client
+from sherpa.model import limits
 from sherpa.model.replies import TokenInfo, TokenList
 from sherpa.model.tokens import RIGHTS, Right
 
@@ -29,7 +30,11 @@ def token() -> None:
 @token.command()
 @click.argument("name")
 @_right_options
-@click.option("--rate", type=click.IntRange(1), help="The most requests a second, in each region.")
+@click.option(
+    "--rate",
+    type=click.IntRange(1, limits.TOKEN_RATE),
+    help="The most requests a second, in each region.",
+)
 @json_option
 @with_client
 def create(db: Client, /, name: str, rate: int | None, as_json: bool, **rights: Any) -> None:

@@ -70,6 +70,7 @@ class Table(TableHandle):
     watch = _watching(streams.watch)
     subscribe = _call(subscriptions.create)
     subscription = _call(subscriptions.show)
+    restart_subscription = _call(subscriptions.restart)
     unsubscribe = _call(subscriptions.delete)
     set_quota = _call(admin.set_quota)
     describe = _call(admin.describe)

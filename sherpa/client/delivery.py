@@ -42,6 +42,7 @@ class Request(msgspec.Struct, gc=False):
     repeatable: bool = True
     idempotency_key: str | None = None
     seconds: float | None = None  # by default, the session's
+    wait: float = 0.0  # that the server is asked to, which is no part of the time for retries
 
 
 class Session:
@@ -119,7 +120,7 @@ class Attempts:
             return False
         shortcut_failed = self._count == 1 and self._routes is not None
         patience = max(self._session._retry_seconds, CONNECT_SECONDS + 1 if shortcut_failed else 0)
-        return monotonic() - self._began < patience
+        return monotonic() - self._began < patience + self._request.wait
 
     def _fetch_routes(self) -> Operation[Routes | None]:
         table = self._request.table

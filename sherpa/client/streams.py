@@ -54,6 +54,11 @@ class Following:
         is_whole = start == "snapshot" or (start is None and subscription is None)
         self._repeats: Repeats | None = Repeats(knows_every_key=is_whole)
 
+    def fix_moment(self) -> Operation[None]:
+        """So that "now" is when the caller asked, and not when it first reads."""
+        if self._next == "now":
+            self._ahead = iter([(yield from answer(self._table.session, self._request(0)))])
+
     def next_events(self) -> Operation[list[Event] | None]:
         """Without the changes that its snapshot already held."""
         if (page := (yield from self._next_page(TYPED))) is None:
@@ -77,7 +82,8 @@ class Following:
         if self._has_ended:
             yield from self.commit()
             return None
-        wait = self._wait_seconds or 0
+        # A first request that was sent again would begin at a later moment, so it does not wait.
+        wait = (self.cursor and self._wait_seconds) or 0
         if self._subscription and self.cursor != self._committed:
             yield from self._commit_if_due()
             wait = min(wait, _COMMIT_SECONDS)
@@ -94,7 +100,7 @@ class Following:
 
     def _request(self, wait: float) -> Request:
         more = query({"from": self._next, "wait": f"{wait:.3f}"})
-        return Request(b"%b&%b" % (self._call, more[1:]), seconds=wait + ADMIN_SECONDS)
+        return Request(b"%b&%b" % (self._call, more[1:]), seconds=wait + ADMIN_SECONDS, wait=wait)
 
     def move_cursor(self) -> None:
         """Past the page in hand."""
@@ -127,15 +133,18 @@ def watch(
     page_size: int = limits.DEFAULT_PAGE_EVENTS,
     segment: int | None = None,
     segments: int | None = None,
+    topic: str | None = None,
 ) -> Following:
-    """The table's events. The first request is made when they are first read.
+    """The table's events.
 
     `start` is "snapshot", "now", "start" or a cursor: by default the snapshot, or a subscription's
     last commit. Without `follow`, the events end once they have caught up.
+    `topic` is for notifiers.
     """
     if not 1 <= page_size <= limits.PAGE_RECORDS:
         raise BadRequest(f"page_size must be from 1 to {limits.PAGE_RECORDS:,}.")
     options: dict[str, Parameter] = {"limit": page_size, "include": names(include, "include")}
     options |= {"subscription": subscription, "segment": segment, "segments": segments}
+    options["topic"] = topic
     call = line(b"GET /V1/stream/", table) + query(options)
     return Following(table, call, start, subscription, wait_seconds if follow else None)

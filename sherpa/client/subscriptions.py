@@ -44,6 +44,11 @@ def delete(table: TableHandle, /, name: str) -> Operation[Dropped]:
     return change(table.session, _line(b"DELETE", table, name), Dropped)
 
 
+def restart(table: TableHandle, /, name: str) -> Operation[SubscriptionInfo]:
+    """Has a subscription send a gap, and then a new snapshot."""
+    return change(table.session, _line(b"POST", table, name) + b"/restart", SubscriptionInfo)
+
+
 def commit(table: TableHandle, /, name: str, cursor: str) -> Operation[Committed]:
     call = _line(b"POST", table, name) + b"/commit"
     return fetch(table.session, call, Committed, encode({"cursor": cursor}))

@@ -37,6 +37,7 @@ class Watch(_Watch):
         super().__init__(following)
         self._run = sockets.run
         following.begin = sockets.begin
+        self._run(following.fix_moment())
 
     def __iter__(self) -> Self:
         return self

@@ -10,7 +10,7 @@ from sherpa.model import limits
 from sherpa.model.atlas import Atlas, Placement, Region, RegionState, checked_region_name
 from sherpa.model.errors import BadRequest, Conflict, NotFound, TooLarge, excerpt
 from sherpa.model.tables import Definition, table_not_found
-from sherpa.model.tokens import Token
+from sherpa.model.tokens import CLUSTER, Token
 
 # A keeper that is cut off goes on counting. Its successor leaps past anything that it could reach.
 _VERSION_LEAP = 2**32
@@ -45,17 +45,14 @@ def with_table(atlas: Atlas, name: str, definition: Definition, asked_in: str) -
 
 def without_table(atlas: Atlas, name: str) -> Atlas:
     tables = {table: each for table, each in atlas.tables.items() if each.name != name}
-    if len(tables) == len(atlas.tables):
-        return atlas
-    quotas = {table: size for table, size in atlas.quotas.items() if table in tables}
-    return _amended(atlas, tables=tables, quotas=quotas)
+    return atlas if len(tables) == len(atlas.tables) else _amended(atlas, tables=tables)
 
 
 def with_quota(atlas: Atlas, name: str, size: int | None) -> Atlas:
-    if not (table := atlas.table_id(name)):
+    if not atlas.table_named(name):
         raise table_not_found(name)
-    others = {other: each for other, each in atlas.quotas.items() if other != table}
-    return _amended(atlas, quotas=others if size is None else others | {table: size})
+    others = {other: each for other, each in atlas.quotas.items() if other != name}
+    return _amended(atlas, quotas=others if size is None else others | {name: size})
 
 
 def with_token(atlas: Atlas, token: Token) -> Atlas:
@@ -72,6 +69,11 @@ def without_token(atlas: Atlas, name: str) -> Atlas:
     tokens = {digest: each for digest, each in atlas.tokens.items() if each.name != name}
     if len(tokens) == len(atlas.tokens):
         raise NotFound(f"There is no token {excerpt(name)}. `sherpa token list` shows them.")
+    if not any(each.may("admin", CLUSTER) for each in tokens.values()):
+        raise Conflict(
+            f"{name!r} is the last token with admin on '*'. Create its successor first, with "
+            "`sherpa token create NAME --admin '*'`."
+        )
     return _amended(atlas, tokens=tokens)
 
 

@@ -11,7 +11,7 @@ from sherpa.control.registry import Registry
 from sherpa.model.errors import SherpaError
 from sherpa.storage.calls import MeasureTables
 
-_LOOK_SECONDS = 0.2
+LOOK_SECONDS = 0.2
 
 
 class Quotas:
@@ -23,14 +23,29 @@ class Quotas:
         registry = self._registry
         while True:
             await registry.holds_within(60, lambda each: each.atlas.quotas or each.full_tables)
-            quotas, units = registry.catalog.atlas.quotas, list(registry.catalog.members)
-            await asyncio.gather(*(self._measure(unit, list(quotas)) for unit in units))
-            sizes = [self._sizes.get(unit, {}) for unit in units]
-            full = [t for t, most in quotas.items() if sum(s.get(t, 0) for s in sizes) >= most]
+            catalog = registry.catalog
+            by_name, tables = catalog.atlas.quotas, catalog.atlas.tables.items()
+            quotas = {table: by_name[each.name] for table, each in tables if each.name in by_name}
+            await asyncio.gather(*(self._measure(unit, list(quotas)) for unit in catalog.members))
+            sizes = [self._sizes.get(unit) for unit in catalog.members]
+            full = full_tables(quotas, sizes, catalog.full_tables)
             with suppress(SherpaError):
                 await registry.change(partial(replace, full_tables=full))
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(LOOK_SECONDS)
 
     async def _measure(self, unit: str, tables: list[int]) -> None:
         with suppress(SherpaError):
             self._sizes[unit] = await self._registry.ask(unit, MeasureTables(tables))
+
+
+def full_tables(
+    quotas: dict[int, int], sizes: list[dict[int, int] | None], were_full: list[int]
+) -> list[int]:
+    """A full table stays so while a unit has not been heard from."""
+    heard = [each for each in sizes if each is not None]
+    return [
+        table
+        for table, most in quotas.items()
+        if sum(each.get(table, 0) for each in heard) >= most
+        or (table in were_full and len(heard) < len(sizes))
+    ]

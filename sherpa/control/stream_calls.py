@@ -37,7 +37,7 @@ class SaveProgress(Call[None]):
 
 
 class StartAgain(Call[None]):
-    """The subscription was overrun."""
+    """With a gap, and then a new snapshot."""
 
     seconds = limits.ADMIN_SECONDS
 

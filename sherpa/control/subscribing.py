@@ -28,8 +28,13 @@ def with_subscription(catalog: Catalog, wanted: Subscription) -> Catalog:
     for other in catalog.subscriptions.values():
         if wanted.topic and other.topic == wanted.topic:
             raise Conflict(f"Another subscription has topic {wanted.topic!r}. Choose another.")
-    if len(catalog.subscriptions) >= limits.SUBSCRIPTIONS:
-        raise TooLarge(f"A region has at most {limits.SUBSCRIPTIONS} subscriptions. Delete some.")
+    of_table = sum(each.table_name == wanted.table_name for each in catalog.subscriptions.values())
+    for whose, count, most in (
+        ("table", of_table, limits.TABLE_SUBSCRIPTIONS),
+        ("region", len(catalog.subscriptions), limits.REGION_SUBSCRIPTIONS),
+    ):
+        if count >= most:
+            raise TooLarge(f"A {whose} has at most {most:,} subscriptions. Delete some.")
     return _with_new(catalog, wanted, "snapshot" if wanted.start == "snapshot" else "changes")
 
 

@@ -5,13 +5,13 @@ import asyncio
 from msgspec.structs import replace
 
 from sherpa.feed.cursors import Cursor
+from sherpa.feed.outages import Outages
 from sherpa.feed.pages import PAGE_BYTES, PAGE_SECONDS, PART_BYTES, PART_EVENTS, Page
 from sherpa.log.format import START, Position
 from sherpa.model.errors import CursorExpired, Overloaded, Unavailable
 from sherpa.router.directory import Directory
-from sherpa.rpc.calls import ask
+from sherpa.rpc.calls import Call, ask
 from sherpa.runtime.answers import now
-from sherpa.storage.bookmarks import Place
 from sherpa.storage.calls import FindCursor
 from sherpa.storage.stream_calls import EventsPart, ReadEvents, View
 
@@ -22,19 +22,13 @@ class Changes:
     """A unit that is down holds up only the keys that are on it, or were."""
 
     def __init__(
-        self,
-        directory: Directory,
-        view: View,
-        cursor: Cursor,
-        units: list[str],
-        kept_as: str | None,
+        self, directory: Directory, outages: Outages, view: View, cursor: Cursor, units: list[str]
     ) -> None:
-        """`kept_as` is the name under which the units keep a subscription's places."""
         self._directory = directory
+        self._outages = outages
         self._view = view
         self._units = units
-        self._kept_as = kept_as
-        self._places = dict.fromkeys(units, Place(START, cursor.progress.since)) | cursor.places
+        self._places = cursor.places | {unit: cursor.place_in(unit) for unit in units}
         self._delivered = {unit: place.position for unit, place in self._places.items()}
         self._page = Page(cursor, cursor)
         self._room = PAGE_BYTES
@@ -46,7 +40,9 @@ class Changes:
         while line and (left := limit - len(page.events)) and self._room > 0 and now() < deadline:
             count = min(len(line), left, _UNITS_AT_ONCE)
             asked, line = line[:count], line[count:]
-            reads = (self._ask(unit, left // count, self._room // count + 1) for unit in asked)
+            reads = (
+                self._read_part(unit, left // count, self._room // count + 1) for unit in asked
+            )
             for unit, part in zip(asked, await asyncio.gather(*reads), strict=True):
                 if part is not None:
                     self._take(unit, part)
@@ -64,22 +60,18 @@ class Changes:
         page.after = replace(page.before, places=self._places, keeps_up=keeps_up)
         return page
 
-    async def _ask(self, unit: str, events: int, size: int) -> EventsPart | None:
-        place, delivered = self._places[unit], dict(self._delivered)
-        call = ReadEvents(
-            self._view,
-            place,
-            self._kept_as,
-            delivered,
-            min(events, PART_EVENTS),
-            min(size, PART_BYTES),
-        )
-        try:
-            return await ask(self._directory.units[unit], call)
-        except (Unavailable, Overloaded) as obstacle:
-            self._page.obstacle = obstacle
-        except KeyError:  # it has just been removed
-            pass
+    async def _read_part(self, unit: str, events: int, size: int) -> EventsPart | None:
+        most = min(events, PART_EVENTS), min(size, PART_BYTES)
+        call = ReadEvents(self._view, self._places[unit], dict(self._delivered), *most)
+        return await self._ask(unit, call)
+
+    async def _ask[R](self, unit: str, call: Call[R]) -> R | None:
+        if (link := self._directory.units.get(unit)) and unit not in self._outages.causes:
+            try:
+                return await ask(link, call)
+            except (Unavailable, Overloaded) as cause:
+                self._outages.note(unit, cause)
+        self._page.obstacle = self._outages.causes.get(unit, self._page.obstacle)
         return None
 
     def _take(self, unit: str, part: EventsPart) -> None:
@@ -88,17 +80,13 @@ class Changes:
         self._room -= sum([len(event) for _, event in part.events])
 
     async def _is_delivered(self, source: str, position: Position) -> bool:
-        directory = self._directory
+        kept_as = self._view.kept_as
         if self._delivered.get(source, START) >= position:
             return True
-        if source in directory.map.retired:
-            if not self._kept_as:
-                raise CursorExpired(f"{source} was removed before its changes were read.")
+        if source in self._directory.map.retired:
+            if not kept_as:
+                raise CursorExpired(f"{source} has been removed, and with it some of the changes.")
             self._delivered[source] = position  # it stayed until the subscription had read it
-        elif self._kept_as and source not in self._units and source in directory.units:
-            try:  # another segment's reader has it
-                saved = await ask(directory.units[source], FindCursor(self._kept_as))
-                self._delivered[source] = saved
-            except (Unavailable, Overloaded) as obstacle:
-                self._page.obstacle = obstacle
+        elif kept_as and source not in self._units:  # another segment's reader has it
+            self._delivered[source] = await self._ask(source, FindCursor(kept_as)) or START
         return self._delivered.get(source, START) >= position

@@ -20,9 +20,14 @@ class Cursor(msgspec.Struct, frozen=True, array_like=True):
     table: int
     hashed: bool
     progress: Progress
-    places: dict[str, Place] = {}  # a unit that is missing is read from its start
+    places: dict[str, Place] = {}
     subscription: int = 0  # its number
+    from_commit: bool = False  # or else a unit with no place is read from the stream's moment
     keeps_up: bool = False  # the last page had events, and reached the end of every log
+
+    def place_in(self, unit: str) -> Place:
+        unread = Place() if self.from_commit else Place(passed=self.progress.since)
+        return self.places.get(unit, unread)
 
 
 _encode = msgspec.msgpack.Encoder().encode

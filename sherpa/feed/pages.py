@@ -10,7 +10,6 @@ from sherpa.model import keys
 from sherpa.model.errors import SherpaError
 from sherpa.model.limits import MIB
 from sherpa.model.scans import Segment
-from sherpa.storage.bookmarks import Place
 
 PAGE_BYTES = 4 * MIB
 PAGE_SECONDS = 1.0  # after which a page is sent as it is
@@ -25,6 +24,7 @@ class Wish(msgspec.Struct, frozen=True):
     include: tuple[str, ...] = ()
     subscription: str | None = None
     segment: Segment | None = None  # of a subscription's units
+    topic: str | None = None  # that the reader publishes to
 
 
 class Page(msgspec.Struct):
@@ -42,7 +42,7 @@ class Page(msgspec.Struct):
         cursor = replace(self.before, keeps_up=False)
         for mark, _, unit in self.events[:-1]:
             if unit:
-                place = cursor.places.get(unit, Place())._replace(passed=mark)
+                place = cursor.place_in(unit)._replace(passed=mark)
                 cursor = replace(cursor, places=cursor.places | {unit: place})
             else:
                 progress = replace(cursor.progress, edge=keys.just_after(mark))

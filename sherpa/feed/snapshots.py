@@ -12,14 +12,14 @@ from sherpa.router.directory import Directory, Route
 from sherpa.rpc.calls import ask
 from sherpa.runtime.answers import now
 from sherpa.storage.events import marker
-from sherpa.storage.stream_calls import ReadSnapshot, SnapshotPart, View
+from sherpa.storage.stream_calls import ReadEvents, ReadSnapshot, SnapshotPart, View
 
 
-async def read_snapshot(
-    directory: Directory, view: View, cursor: Cursor, kept_as: str | None, limit: int
-) -> Page:
+async def read_snapshot(directory: Directory, view: View, cursor: Cursor, limit: int) -> Page:
     page, room, deadline = Page(cursor, cursor), PAGE_BYTES, now() + PAGE_SECONDS
     progress = cursor.progress
+    for unit, link in directory.units.items():  # which is not removed while a reader trails it
+        link.send(ReadEvents(view, cursor.place_in(unit), {}, 0, 0), lambda _: None)
     while (left := limit - len(page.events)) and room > 0 and now() < deadline:
         if progress.edge == keys.LAST:
             page.events.append((b"", marker(view.name, b"snapshot_done", progress.since), ""))
@@ -27,9 +27,7 @@ async def read_snapshot(
             break
         call = ReadSnapshot(
             view,
-            progress.since,
             cursor.places,
-            kept_as,
             progress.edge,
             min(left, PART_EVENTS),
             min(room, PART_BYTES),

@@ -13,6 +13,7 @@ from sherpa.feed import subscriptions
 from sherpa.feed.bells import Bells
 from sherpa.feed.changes import Changes
 from sherpa.feed.cursors import Cursor
+from sherpa.feed.outages import Outages
 from sherpa.feed.pages import Page, Wish
 from sherpa.feed.snapshots import read_snapshot
 from sherpa.model.errors import CursorExpired, NotFound, TableNotFound, Unavailable
@@ -22,19 +23,22 @@ from sherpa.router.directory import Directory
 from sherpa.router.retries import persistently
 from sherpa.rpc.calls import ask
 from sherpa.runtime.answers import now
+from sherpa.runtime.budget import Budget, out_of_buffers
 from sherpa.storage.bookmarks import Place
 from sherpa.storage.events import marker
 from sherpa.storage.stream_calls import View
 
-_PAGES_AT_ONCE = 32
+_PAGES_AT_ONCE = 8
 _GATHER_SECONDS = 0.005  # or a quick reader would have a busy unit serve a page for every commit
-_LOOK_SECONDS = 0.25
-_RETRY_SECONDS = 0.02
+_LOOK_SECONDS = 1.0
+_RETRY_SECONDS = 0.05
 
 
 class Streams:
-    def __init__(self, directory: Directory) -> None:
+    def __init__(self, directory: Directory, budget: Budget) -> None:
         self._directory = directory
+        self._budget = budget
+        self._outages = Outages(directory)
         self._bells = Bells(directory)
         self._turns = asyncio.Semaphore(_PAGES_AT_ONCE)
 
@@ -57,6 +61,8 @@ class Streams:
             await asyncio.sleep(_GATHER_SECONDS)
         while True:
             async with self._turns:
+                if self._budget.spent:
+                    raise out_of_buffers()
                 page = await self._attempt(wish, cursor)
             cursor, left = page.after, deadline - now()
             if page.events:
@@ -73,18 +79,22 @@ class Streams:
         directory = self._directory
         if cursor and cursor.progress.stage == "ended":
             raise TableNotFound(f"Table {wish.table!r} was dropped, and its stream has ended.")
-        if wish.subscription is None:
-            assert cursor is not None
-            return await self._read(wish, cursor, None)
-        kept, cursor = await subscriptions.resume(directory, wish, cursor)
+        kept = None
+        if wish.subscription is not None:
+            kept, cursor = await subscriptions.resume(directory, wish, cursor)
+        assert cursor is not None
         try:
             return await self._read(wish, cursor, kept)
-        except CursorExpired:
-            if kept is None or await self._is_dropped(cursor):
+        except CursorExpired as expiry:
+            if wish.subscription and await self._is_dropped(cursor):
                 return _marked(wish, cursor, b"drop", "ended")
+            if kept is None or await subscriptions.lag_seconds(directory, kept.cursor) is not None:
+                advice = "Read it from its last commit" if kept else "Start from a snapshot"
+                raise CursorExpired(f"{expiry} {advice}.") from None
             await ask(directory.controller, StartAgain(kept.number))
         except NotFound:  # the units have heard of a change to it before this router has
-            pass
+            if kept is None:
+                raise
         await directory.refresh()
         kept, cursor = await subscriptions.resume(directory, wish, cursor)
         return await self._read(wish, cursor, kept)
@@ -92,8 +102,9 @@ class Streams:
     async def _read(self, wish: Wish, cursor: Cursor, kept: Subscription | None) -> Page:
         """The first segment sends what is about the whole table, and the others wait for that."""
         directory, stage = self._directory, cursor.progress.stage
-        view = View(cursor.table, wish.table, cursor.hashed, kept.include if kept else wish.include)
-        kept_as = kept.cursor if kept else None
+        include, kept_as = (kept.include, kept.cursor) if kept else (wish.include, None)
+        since = cursor.progress.since
+        view = View(cursor.table, wish.table, cursor.hashed, include, since, kept_as)
         dropped, segment = await self._is_dropped(cursor), wish.segment
         if segment and segment.number and (dropped or stage != "changes"):
             return Page(cursor, cursor)
@@ -103,13 +114,13 @@ class Streams:
             return _marked(wish, cursor, b"gap", "snapshot")
         if stage == "snapshot":
             try:
-                return await read_snapshot(directory, view, cursor, kept_as, wish.limit)
+                return await read_snapshot(directory, view, cursor, wish.limit)
             except TableNotFound:
                 return Page(cursor, cursor)
         units = list(directory.units)
         if segment and not dropped:
             units = [unit for unit in units if number_of(unit) % segment.count == segment.number]
-        changes = Changes(directory, view, cursor, units, kept_as)
+        changes = Changes(directory, self._outages, view, cursor, units)
         page = await changes.read(wish.limit)
         if dropped and page.caught_up:
             return (

@@ -4,16 +4,19 @@ unit's log, so readers of different units can commit apart."""
 import asyncio
 from functools import partial
 
+from msgspec.structs import astuple
+
 from sherpa.control.stream_calls import SaveProgress
 from sherpa.feed.cursors import Cursor
 from sherpa.feed.pages import Wish
-from sherpa.model.errors import BadRequest, NotFound, NotYet, excerpt
+from sherpa.model.errors import BadRequest, Conflict, NotFound, NotYet, excerpt
 from sherpa.model.subscriptions import Subscription
 from sherpa.router.directory import Directory
 from sherpa.router.retries import persistently
 from sherpa.rpc.calls import ask
 from sherpa.storage.calls import SaveCursor
 from sherpa.storage.region_calls import MeasureLag
+from sherpa.storage.stream_calls import FindPlace
 
 
 async def current(directory: Directory, table: str, name: str) -> Subscription:
@@ -33,6 +36,11 @@ async def resume(
     known = await covering(directory, wish.table, wish.subscription, cursor)
     if cursor and cursor.table != known.table:
         return None, cursor
+    if known.topic != wish.topic:
+        raise Conflict(
+            f"Subscription {known.name!r} has topic {known.topic!r}. Only its notifier reads a "
+            "subscription with a topic, since whatever another committed would never be published."
+        )
     is_waiting = (
         cursor and wish.segment and wish.segment.number and cursor.progress.stage != "changes"
     )
@@ -40,7 +48,8 @@ async def resume(
         return known, cursor
     if not known.progress.since:
         known = await persistently(partial(_once_open, directory, known))
-    return known, Cursor(known.table, known.hashed, known.progress, {}, known.number)
+    from_commit = known.progress.stage == "changes"
+    return known, Cursor(known.table, known.hashed, known.progress, {}, known.number, from_commit)
 
 
 async def commit(directory: Directory, known: Subscription, cursor: Cursor) -> None:
@@ -62,6 +71,18 @@ async def lag_seconds(directory: Directory, cursor: str) -> float | None:
     call = MeasureLag(cursor)
     lags = await asyncio.gather(*(ask(unit, call) for unit in directory.units.values()))
     return None if None in lags else round(max(filter(None, lags), default=0.0), 3)
+
+
+async def has_committed(directory: Directory, known: Subscription) -> bool:
+    """Whether any event has been, other than a gap."""
+    since, stage, edge = astuple(known.progress)
+    if stage != "changes":
+        return bool(edge)
+    if known.start == "snapshot" or known.number != known.first_number:
+        return True
+    call = FindPlace(known.cursor)
+    places = await asyncio.gather(*(ask(unit, call) for unit in directory.units.values()))
+    return any(place.passed > since for place in places)
 
 
 async def covering(

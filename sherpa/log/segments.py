@@ -107,7 +107,7 @@ def read_batches(
                 if header.end.offset >= min(end, offset + about_bytes):
                     break
     if not found:
-        raise CursorExpired(f"The log no longer holds offset {offset}, so changes were missed.")
+        raise CursorExpired("The log no longer holds what follows this cursor.")
     return found
 
 

@@ -53,7 +53,7 @@ class Atlas(msgspec.Struct, frozen=True, array_like=True):
     regions: dict[int, Region]  # by rising id
     tables: dict[int, Placement] = {}
     last_table_id: int = 0
-    quotas: dict[int, int] = {}  # in bytes, by table
+    quotas: dict[str, int] = {}  # in bytes. By name, or dropping a table would lift its quota
     tokens: dict[bytes, Token] = {}  # by digest
 
     @classmethod
@@ -89,12 +89,8 @@ class Atlas(msgspec.Struct, frozen=True, array_like=True):
     def shared_by(self, region: Region) -> list[int]:
         return [table for table, each in self.held_by(region).items() if each.shared]
 
-    def table_id(self, name: str) -> int:
-        """0 if there is no such table."""
-        return next((table for table, each in self.tables.items() if each.name == name), 0)
-
     def table_named(self, name: str) -> Placement | None:
-        return self.tables.get(self.table_id(name))
+        return next((each for each in self.tables.values() if each.name == name), None)
 
     def why_missing(self, table: str | int, here: Region) -> SherpaError:
         """For a table, by name or id, that has no shards ready in this region."""

@@ -81,10 +81,8 @@ def _sums(fields: Fields, increments: Fields) -> Fields:
     for name, amount in increments.items():
         current = bytes(fields.get(name, b"0"))
         if not is_number(current):
-            raise BadRequest(
-                f"Field {excerpt(name)} holds {excerpt(current.decode())}, which is not a number, "
-                "so it cannot be incremented."
-            )
+            # The value is not quoted: a token may be allowed to write it, and not to read it.
+            raise BadRequest(f"Field {excerpt(name)} is not a number, so it cannot be incremented.")
         sums[name] = msgspec.Raw(add_exactly(current, bytes(amount)))
         if (size := size + len(sums[name])) > limits.RECORD_BYTES:  # 1e999 is a thousand digits
             raise record_too_large(size)

@@ -267,6 +267,7 @@ class SubscriptionInfo(msgspec.Struct, frozen=True, rename={"start": "from"}):
     start: Literal["snapshot", "now"]
     state: SubscriptionState
     lag_seconds: float | None
+    has_committed: bool | None
     problem: str | None
 
 

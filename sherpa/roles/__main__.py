@@ -8,7 +8,6 @@ import os
 import signal
 import sys
 from contextlib import AbstractAsyncContextManager
-from threading import Thread
 from typing import NoReturn
 
 import msgspec
@@ -24,6 +23,7 @@ from sherpa.roles.config import (
     RouterConfig,
     UnitConfig,
 )
+from sherpa.runtime.supervision import end_when_input_closes
 
 
 def main() -> NoReturn:
@@ -31,7 +31,7 @@ def main() -> NoReturn:
     logging.basicConfig(format=f"%(asctime)s {config.name}: %(message)s")
     # The event loop gives up the GIL at each system call, and waits this long for a busy thread.
     sys.setswitchinterval(0.0005)
-    Thread(target=_end_with_supervisor, daemon=True).start()
+    end_when_input_closes()
     try:
         uvloop.run(_serve(config))
     except (CannotStart, DiskFull, OSError) as error:
@@ -62,11 +62,6 @@ async def _serve(config: Config) -> None:
         gc.freeze()  # so that collections skip all that start-up made
         os.write(sys.stdout.fileno(), READY)
         await stop.wait()
-
-
-def _end_with_supervisor() -> NoReturn:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
 
 
 if __name__ == "__main__":

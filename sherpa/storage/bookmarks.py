@@ -17,7 +17,7 @@ class Place(NamedTuple):
 
 
 class Extent(NamedTuple):
-    """The part of the log that holds a table's changes and handovers."""
+    """The part of the log that holds a table's changes, and its shards' arrivals."""
 
     start: Position
     end: Position

@@ -51,6 +51,7 @@ class Write(Call[bytes], gc=False):
     idempotency_key: bytes | None = None
     table: int = 0
     place: bytes = b""
+    over_quota: bool = False  # its table is, so it must not make the record larger
 
 
 class GetMany(Call[Results]):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from sherpa.model.errors import QuotaExceeded
 from sherpa.model.mutations import NO_FIELDS
 from sherpa.model.records import sequence_label
 from sherpa.model.values import to_json
@@ -34,19 +35,33 @@ class Decider:
     ) -> tuple[Change | Receipt | None, Outcome]:
         """`asker` is the region that forwarded it, which may send more for this key."""
         key = table.prefix + write.place
+        attempt = self._within_quota if write.over_quota else self._attempt
         if write.idempotency_key is None:
-            return self._attempt(table, key, write, asker, is_last)
+            return attempt(table, key, write, asker, is_last)
         claim = Claim(key, write.idempotency_key, write, self._shelves(table.id))
         if (earlier := claim.earlier_answer(self._read)) is not None:
             return None, earlier
-        change, outcome = self._attempt(table, key, write, asker, is_last)
+        change, outcome = attempt(table, key, write, asker, is_last)
         if change is not None:
             change.receipt = claim.receipt(outcome)
             return change, outcome
-        if isinstance(outcome, bytes) and outcome[0] == REFERRAL:
+        if isinstance(outcome, QuotaExceeded) or (
+            type(outcome) is bytes and outcome[0] == REFERRAL
+        ):
             return None, outcome
         # A refusal is remembered too, or a delayed copy of it could succeed later.
         return claim.receipt(outcome), outcome
+
+    def _within_quota(
+        self, table: OwnedTable, key: bytes, write: Write, asker: int, is_last: bool
+    ) -> Decision:
+        change, outcome = self._attempt(table, key, write, asker, is_last)
+        if change and len(change.record) > change.previous_size:
+            return None, QuotaExceeded(
+                "The table has reached its quota, so no record may be added or grow. Delete some, "
+                "or raise it with `sherpa table quota`."
+            )
+        return change, outcome
 
     def _attempt(
         self, table: OwnedTable, key: bytes, write: Write, asker: int, is_last: bool

@@ -98,6 +98,7 @@ class Bequest(msgspec.Struct, array_like=True):
     clock_ns: int
     horizon: Stamp
     atlas: Atlas
+    news_end: Position | None = None  # of the table's changes in the source's log, if known
 
 
 class HandedOut(_Entry, tag=10):

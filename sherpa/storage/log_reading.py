@@ -24,6 +24,7 @@ from sherpa.storage.entries import (
     decode_entries,
 )
 from sherpa.storage.state import State
+from sherpa.storage.stream_calls import View
 
 _PART_BYTES = MIB
 _WAIT_SECONDS = 1.0
@@ -46,14 +47,24 @@ async def read_log(state: State, log: Log, committer: Committer, call: ReadLog) 
 def cursor_place(state: State, name: str) -> Place:
     if name not in state.bookmarks.cursors:
         raise NotFound(f"There is no cursor {name!r}.")
-    return state.bookmarks.cursors[name]
+    place = state.bookmarks.cursors[name]
+    return (
+        furthest(place, Place(state.position))
+        if state.bookmarks.is_idle_subscription(name)
+        else place
+    )
 
 
-def place_of_reader(state: State, place: Place, cursor: str | None) -> Place:
-    """A subscription's reader starts no earlier than its last commit."""
+def place_of_reader(state: State, view: View, place: Place) -> Place:
+    """A subscription's reader goes on from its last commit, unless that would skip events that are
+    after its own place."""
     if place.position > state.position or place.position.offset > state.position.offset:
         raise CursorExpired("The cursor is ahead of the log, which was restored from a copy.")
-    return furthest(place, cursor_place(state, cursor)) if cursor else place
+    if view.kept_as is not None:
+        committed = cursor_place(state, view.kept_as)
+        if not place.passed or committed.passed <= place.passed:
+            place = furthest(place, committed)
+    return Place(place.position, max(place.passed, view.since))
 
 
 async def lag_seconds(state: State, log: Log, name: str) -> float | None:

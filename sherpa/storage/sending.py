@@ -8,7 +8,7 @@ from sherpa.model.limits import KIB
 from sherpa.model.plans import Move
 from sherpa.storage import receipts
 from sherpa.storage.calls import RowsPart
-from sherpa.storage.entries import Bequest, HandedOut, MoveEnded, SendingBegan
+from sherpa.storage.entries import Bequest, Change, HandedIn, HandedOut, MoveEnded, SendingBegan
 from sherpa.storage.state import State
 from sherpa.storage.transfers import Outgoing
 from sherpa.storage.writer import Writer
@@ -59,6 +59,10 @@ class Sender:
             assert shard is not None
             standing, clock = self._state.standing, self._state.clock
             bequest = Bequest(clock.peek_ns(), standing.horizon(move.table), standing.atlas)
+            if not any(
+                isinstance(e, Change | HandedIn) for e in self._writer.committer.uncommitted()
+            ):
+                bequest.news_end = self._state.bookmarks.end_of_news(move.table)
             await self._writer.commit(HandedOut(number, bequest), closing=[shard])
             return list(shard.history)
 

@@ -8,7 +8,7 @@ every change that it holds, and below every other.
 from contextlib import suppress
 from functools import partial
 
-from sherpa.log.format import Position
+from sherpa.log.format import START, Position
 from sherpa.log.log import Log
 from sherpa.model import keys
 from sherpa.model.errors import CursorExpired
@@ -29,11 +29,12 @@ UNDO_BYTES = 4 * MIB  # every part reads this much log again
 async def read_snapshot(
     state: State, log: Log, committer: Committer, unit: str, call: ReadSnapshot
 ) -> SnapshotPart:
-    start = place_of_reader(state, call.places.get(unit, Place()), call.cursor).position
+    view = call.view
+    start = place_of_reader(state, view, call.places.get(unit, Place(START, view.since))).position
     undone = await _first_changes(state, log, start, call)
     while undone is None and _has_unsettled_clock(state, committer):
         await answer_to(partial(committer.after_commit, None))
-    sequence = stamp_at(state.settled_ns, state.clock.region) if undone is None else call.since
+    sequence = stamp_at(state.settled_ns, state.clock.region) if undone is None else view.since
     table = state.ownership.serving(call.view.table, call.edge)
     shard = table.shards.holding(call.edge)
     assert shard is not None
@@ -77,7 +78,7 @@ async def _first_changes(
             for payload, _ in batches:
                 for entry in decode_entries(payload):
                     if type(entry) is Change:
-                        if entry.sequence > call.since and entry.key.startswith(prefix):
+                        if entry.sequence > call.view.since and entry.key.startswith(prefix):
                             found.setdefault(entry.key, entry)
                     elif type(entry) is HandedIn and entry.table == table:
                         return None

@@ -49,8 +49,8 @@ class State:
                 prefixes.add(entry.key[: keys.TABLE_ID_BYTES])
                 latest = entry.sequence
             else:
-                if isinstance(entry, entries.HandedOut | entries.HandedIn):
-                    prefixes.add(self.transfers.active[entry.number].move.rows[0])
+                if type(entry) is entries.HandedIn:
+                    prefixes.add(keys.table_prefix(entry.table))
                 self._apply_other(entry)
         if latest is not None:
             self._settle(time_ns_of(latest))

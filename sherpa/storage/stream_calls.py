@@ -15,6 +15,8 @@ class View(msgspec.Struct, array_like=True, frozen=True):
     name: str
     hashed: bool
     include: tuple[str, ...]
+    since: Stamp
+    kept_as: str | None  # the name of a subscription's cursor
 
 
 class EventsPart(msgspec.Struct, array_like=True):
@@ -27,7 +29,6 @@ class EventsPart(msgspec.Struct, array_like=True):
 class ReadEvents(Call[EventsPart]):
     view: View
     place: Place
-    cursor: str | None  # a subscription's. Reading starts no earlier than that
     delivered: dict[str, Position]  # of the other units' logs
     max_events: int
     max_bytes: int
@@ -49,12 +50,14 @@ class ReadSnapshot(Call[SnapshotPart]):
     """From `edge`, no further than the end of that shard."""
 
     view: View
-    since: Stamp
-    places: dict[str, Place]  # in each unit's log, at that moment
-    cursor: str | None
+    places: dict[str, Place]  # in each unit's log, at the stream's moment
     edge: bytes
     max_events: int
     max_bytes: int
 
 
-StreamCall = ReadEvents | AwaitNews | ReadSnapshot
+class FindPlace(Call[Place]):
+    cursor: str
+
+
+StreamCall = FindPlace | ReadEvents | AwaitNews | ReadSnapshot

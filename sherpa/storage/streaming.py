@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from sherpa.log.format import Position
+from sherpa.log.format import START, Position
 from sherpa.log.log import Log
 from sherpa.model import keys
 from sherpa.model.limits import KIB, MIB
@@ -42,12 +42,14 @@ class Streamer:
 
     async def events(self, call: ReadEvents) -> EventsPart:
         state, table = self._state, call.view.table
-        place, end = place_of_reader(state, call.place, call.cursor), state.position
+        place, end = place_of_reader(state, call.view, call.place), state.position
         extent = state.bookmarks.tables.get(table)
         self._note_read(table, place.position)
         if extent is None or place.position >= extent.end:
             return EventsPart([], Place(end, place.passed), at_end=True)
         place = Place(max(place.position, extent.start), place.passed)
+        if not call.max_events:
+            return EventsPart([], place, at_end=False)
         about_bytes = min(max(call.max_events * _LOG_BYTES_AN_EVENT, 64 * KIB), MIB)
         batches = await self._log.read(place.position.offset, about_bytes)
         part = _events_in(batches, place, call, EventWriter(call.view, state.standing.atlas))
@@ -95,9 +97,8 @@ def _events_in(
                         events.append((passed, event))
                         room -= len(event)
             elif type(entry) is HandedIn and entry.table == table:
-                delivered = call.delivered.get(entry.source)
-                if delivered is None or delivered < entry.position:
-                    awaited = entry.source, entry.position
+                awaited = entry.source, entry.bequest.news_end or entry.position
+                if call.delivered.get(entry.source, START) < awaited[1]:
                     return EventsPart(events, Place(position, passed), False, awaited)
         position = end
     return EventsPart(events, Place(position, passed), False)

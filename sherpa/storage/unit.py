@@ -150,6 +150,8 @@ class Unit:
             case calls.SaveCursor(name, position, passed):
                 if not self.state.bookmarks.is_idle_subscription(name):
                     await self.writer.commit(CursorSaved(name, position, passed))
+            case stream_calls.FindPlace(name):
+                return cursor_place(self.state, name)
             case stream_calls.ReadEvents():
                 return await self._streamer.events(call)
             case stream_calls.AwaitNews():

@@ -4,11 +4,13 @@ import asyncio
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import count
 
 import pytest
 
 from sherpa import QuotaExceeded, Write
 from sherpa.api.rates import Rates
+from sherpa.control.quotas import full_tables
 from sherpa.control.region_calls import AddToken
 from sherpa.model.errors import Overloaded
 from sherpa.model.tokens import minted
@@ -70,22 +72,42 @@ def test_a_batch_costs_more_than_one_request(guarded, admin, name):
         assert api("GET", f"get/{name}/k", headers=bearer).status == 429
 
 
-def test_a_table_over_its_quota_takes_only_deletes(cluster, db, name):
+def test_an_import_waits_for_its_rate_and_stops_cleanly_at_a_refusal(guarded, admin, name):
+    table, rows = admin.create_table(name), "id\n" + "".join(f"{n}\n" for n in range(9000))
+    slow = admin.create_token(name, {name: ["write"]}, rate=5).token
+    reader = admin.create_token(f"{name}-reader", {name: ["read"]}).token
+    refused = guarded.cli("import", name, "-", "--key=id", stdin=rows, token=reader)
+    assert "lacks write" in refused.stderr and "Traceback" not in refused.stderr
+    assert guarded.cli("import", name, "-", "--key=id", stdin=rows, token=slow).returncode == 0
+    assert sum(shard.records for shard in table.shards()) == 9000
+
+
+def test_a_table_at_its_quota_can_only_shrink(cluster, db, name):
     table, other = db.create_table(name), db.create_table(f"{name}-other")
+    counted = table.set("count", increment={"n": 1}, idempotency_key="once")
     assert "quota is 10,240 bytes" in cluster.cli("table", "quota", name, "10KiB").stdout
-    table.multiset([Write(str(n), {"v": "x" * 1000}) for n in range(12)])
+    table.multiset([Write(str(n), {"v": "x" * 1000}) for n in range(14)])
+    numbers = count()
 
     def is_refused():
-        return isinstance(table.multiset([Write("0", {"n": 1})])[0], QuotaExceeded)
+        return isinstance(table.multiset([Write(f"new {next(numbers)}", {})])[0], QuotaExceeded)
 
     until(is_refused)
-    with pytest.raises(QuotaExceeded, match="takes only deletes"):
-        until(lambda: not table.set("0", {"n": 2}))
+    with pytest.raises(QuotaExceeded, match="no record may be added or grow"):
+        until(lambda: not table.set("0", {str(next(numbers)): 2}))
+    assert table.set("count", increment={"n": 1}, idempotency_key="once") == counted
     other.set("k", {})
-    assert table.delete("1").deleted
-    assert all(each.deleted for each in table.multiset([Write(n, delete=True) for n in "2345"]))
+    table.set("1", remove=["v"])
+    assert all(each.deleted for each in table.multiset([Write(n, delete=True) for n in "23456789"]))
     until(lambda: not is_refused())
     table.set_quota(0)
+    db.drop_table(name)
+    assert db.create_table(name).describe().quota_bytes == 0
     until(is_refused)
     assert table.set_quota(None).quota_bytes is None
     until(lambda: not is_refused())
+
+
+def test_a_full_table_stays_so_while_a_unit_is_unheard():
+    assert full_tables({1: 10, 2: 10}, [{1: 4, 2: 4}, None], were_full=[1]) == [1]
+    assert full_tables({1: 10, 2: 10}, [{1: 4, 2: 4}, {2: 6}], were_full=[1]) == [2]

@@ -20,7 +20,7 @@ OPEN, LISTINGS = {"health"}, {"listTables", "listSubscriptions"}
 ON_TABLE = {
     ("read",): "get multiget scan orderedScan",
     ("write",): "set delete deleteByMethod multiset",
-    ("subscribe",): "stream subscribe commit",
+    ("subscribe",): "stream subscribe commit restart",
     ("admin",): "createTable dropTable split merge move verify repair",
     ("read", "admin"): "listShards listRoutes tableHistory",
     ("subscribe", "admin"): "showSubscription unsubscribe",

@@ -23,6 +23,10 @@ def test_a_new_token_works_at_once_on_every_unit_and_sees_only_its_tables(guarde
         assert [each.table for each in db.subscriptions()] == [name]
         with pytest.raises(Forbidden, match=f"lacks read on table '{name}'"):
             db.table(name).get("k")
+        db.table(name).set("k", {"password": "hunter2"})
+        with pytest.raises(BadRequest, match="not a number") as refusal:
+            db.table(name).set("k", increment={"password": 0})
+        assert "hunter2" not in str(refusal.value)
         with pytest.raises(Forbidden, match="lacks admin"):
             db.table(name).subscribe("k", topic="anywhere")
         with pytest.raises(Forbidden):
@@ -97,6 +101,9 @@ def test_tokens_hold_in_every_region_and_after_a_restart(tmp_path):
         assert east.revoke_token("ended").unreached == ["west"]
         reconnect(west)
         until(lambda: "revoked" in cluster.cli("table", "list", region="west", token=ended).stderr)
+        with pytest.raises(Conflict, match="last token with admin"):
+            east.revoke_token("admin")
+        east.create_token("successor", {"*": ["admin"]})
         east.revoke_token("admin")
     with Cluster(tmp_path) as cluster:
         for token in "", ended, first:

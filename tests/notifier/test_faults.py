@@ -170,7 +170,7 @@ def test_a_snapshot_under_writes_is_interrupted_and_joins_its_changes(broker, tm
                 table.multiset([any_write(random, size=500) for _ in range(50)])
 
         def is_midway():
-            first = poll(api, "t", "subscription=s&limit=1")["events"][0]
+            first = poll(api, "t", "subscription=s&topic=interrupted&limit=1")["events"][0]
             assert first["op"] == "snapshot", "the snapshot ended before it could be interrupted"
             return first["key"] > "k0100"
 

@@ -6,6 +6,7 @@ from itertools import chain
 
 import pytest
 from kafka import KafkaConsumer
+from kafka.errors import KafkaError
 
 import notifier
 from sherpa import Conflict, Write
@@ -29,6 +30,8 @@ def test_kafka_carries_the_same_events_as_http(broker, db, table, name):
     table.subscribe("s", topic=name, include=["m"])
     with pytest.raises(Conflict, match="Another subscription has topic"):
         table.subscribe("other", topic=name)
+    with pytest.raises(Conflict, match="Only its notifier reads"):
+        next(table.watch(subscription="s"))
     watch = table.watch(start="now", include=["m"], follow=False)
     assert list(watch) == []
     table.multiset([Write(key, increment={"n": 1}) for key in AWKWARD_KEYS])
@@ -75,6 +78,40 @@ def test_the_helper_gives_each_event_once_and_a_marker_when_all_have_come_to_it(
     ops = [event.op for event in events]
     assert ops == ["snapshot"] * 3000 + ["snapshot_done"] + ["update"] * 3000 + ["drop"]
     assert {event.changes["n"].old for event in events[3001:-1]} == {0}
+
+
+def test_a_consumer_that_stops_midway_gets_the_rest_next_time(broker, table, name):
+    table.multiset([Write(str(n), {}) for n in range(100)])
+    table.subscribe("s", topic=name)
+    until_published(table, "s")
+    options = {"bootstrap_servers": broker.address, "auto_offset_reset": "earliest"}
+    handled = []
+    with pytest.raises(OSError), closing(KafkaConsumer(name, group_id=name, **options)) as consumer:
+        for event in notifier.events(consumer):
+            if len(handled) == 10:
+                raise OSError
+            handled.append(event.key)
+    with closing(KafkaConsumer(name, group_id=name, **options)) as consumer:
+        handled += (event.key for event in notifier.events(consumer, follow=False))
+    assert sorted(handled[:-1], key=int) == list(map(str, range(100)))
+    with closing(KafkaConsumer("missing", **options)) as consumer, pytest.raises(KafkaError):
+        next(notifier.events(consumer, follow=False))
+
+
+@pytest.mark.parametrize("made_again", [False, True])
+def test_a_topic_that_was_deleted_gets_a_gap_and_a_new_snapshot(broker, table, name, made_again):
+    table.subscribe("s", topic=name, start="now")
+    table.multiset([Write(str(n), {}) for n in range(20)])
+    until_published(table, "s")
+    with administer(broker) as admin:
+        admin.delete_topics([name])
+        if made_again:
+            admin.create_topics([name], wait_for_metadata=True)
+    table.set("later", {})
+    until_published(table, "s")
+    events = list(chain(*with_kafka_python(broker, name)))
+    assert {e["key"] for e in events if e["op"] == "snapshot"} == {"later", *map(str, range(20))}
+    assert outline(events).count(("gap", None)) == 3
 
 
 def test_a_deleted_subscription_publishes_no_more(broker, table, name):

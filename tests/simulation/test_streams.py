@@ -35,7 +35,7 @@ class Consumer:
     def __init__(self, site, table):
         self.site, self.table, self.random = site, table, site.world.random
         self.replica = Replica().allow_doomed()
-        self._streams = Streams(site.directory)
+        self._streams = Streams(site.directory, site.router.budget)
 
     async def follow(self):
         """Without a subscription. It may go on from the middle of a page."""
@@ -127,7 +127,7 @@ async def one_region(world, naps=(0,), plain=True):
         try:
             await consumer.check(reading)
         except CursorExpired as told:  # nothing holds a unit for a reader without a name
-            assert consumer is not consumers[0] and "was removed" in str(told)
+            assert consumer is not consumers[0] and "has been removed" in str(told)
     world.log("markers", consumers[0].replica.markers)
 
 

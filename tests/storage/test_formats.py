@@ -79,7 +79,7 @@ async def test_the_log_and_rows_of_shared_tables(tmp_path):
 def test_the_entries_of_splits_merges_moves_and_cursors():
     at = Position(1, 2)
     progress = Progress(b"next", at, 3, 4)
-    bequest = entries.Bequest(6, b"horizon", ATLAS)
+    bequest = entries.Bequest(6, b"horizon", ATLAS, at)
     samples = [
         entries.ShardSplit(Split(1, 2, b"m", 3, 4, True), 5, 6),
         entries.ShardsMerged(Merge(1, 2, 3, 4)),
@@ -113,7 +113,7 @@ async def test_the_catalog(tmp_path):
     )
     token = Token("t", b"digest", (Grant("shop_*", ("read",)),), 5, "2027-01-01T00:00:00+00:00")
     subscription = Subscription("s", "t", "topic", ("a",), "now", 1, True, 4, 3)
-    atlas = replace(ATLAS, quotas={2: 1000}, tokens={token.digest: token})
+    atlas = replace(ATLAS, quotas={"t": 1000}, tokens={token.digest: token})
     catalog = replace(catalog, atlas=atlas, subscriptions={4: subscription}, full_tables=[2])
     tables, operations = {"t": Listing(TABLE, "ready")}, {5: Operation(5, "token", "t", MOVE)}
     await state.save(replace(catalog, tables=tables, operations=operations, outcomes={"a": None}))

@@ -1,6 +1,8 @@
 """Cursors that the server keeps."""
 
-from concurrent.futures import ThreadPoolExecutor
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -38,6 +40,7 @@ def test_a_reader_with_no_memory_goes_on_from_its_commits(api, db, name):
         "from": "snapshot",
         "state": "streaming",
         "lag_seconds": 0,
+        "has_committed": True,
         "problem": None,
     }
 
@@ -54,6 +57,26 @@ def test_a_commit_never_goes_back_and_takes_only_its_own_cursors(api, table, nam
     assert poll(api, name, "subscription=s")["events"] == []
     assert "not from subscription 'other'" in commit(api, name, late, "other").message
     assert commit(api, name, poll(api, name)["cursor"]).status == 400
+
+
+def test_another_reader_s_commit_skips_nothing_for_one_that_has_a_cursor(api, table, name):
+    table.subscribe("s")
+    in_snapshot = poll(api, name, "subscription=s")["cursor"]
+    quick = table.watch(subscription="s", follow=False)
+    assert [event.op for event in quick] == ["snapshot_done"]
+    following = poll(api, name, "subscription=s")["cursor"]
+    table.set("k", {})
+    assert [event.key for event in table.watch(subscription="s", follow=False)] == ["k"]
+    for cursor in in_snapshot, following:
+        assert outline(drain(api, name, cursor, "subscription=s")[0]) == [("insert", "k")]
+
+
+def test_a_restart_is_a_gap_and_a_new_snapshot(table):
+    table.set("k", {})
+    assert table.subscribe("s", start="now").has_committed is False
+    table.restart_subscription("s")
+    ops = [event.op for event in table.watch(subscription="s", follow=False)]
+    assert ops == ["gap", "snapshot", "snapshot_done"]
 
 
 def test_creating_listing_and_deleting(db, table, name):
@@ -149,5 +172,43 @@ def test_streams_outlast_a_restart_and_a_unit_s_removal(own_cluster):
         table.set("0", {"n": "later"})
         assert following.result().changes["n"].new == "later"
         assert [event.key for event in table.watch(subscription="s", follow=False)] == ["0"]
-        with pytest.raises(CursorExpired, match="local-2 was removed"):
+        with pytest.raises(CursorExpired, match="local-2 has been removed"):
             list(table.watch(start="start", follow=False))
+
+
+def test_a_unit_s_removal_waits_only_for_readers_that_need_its_log(own_cluster):
+    db = Client(own_cluster.url, direct=False)
+    idle, busy = db.create_table("idle"), db.create_table("busy")
+    for table in idle, busy:
+        table.multiset([Write(str(n), {"n": 0}) for n in range(200)])
+    idle.subscribe("s", start="now")
+    paused, paging = idle.watch(follow=False, page_size=1), busy.watch(follow=False, page_size=1)
+    events = [next(paused), next(paging)]
+    busy.multiset([Write(str(n), {"n": 1}) for n in range(200)])
+    with ThreadPoolExecutor() as pool:
+        removal = pool.submit(db.remove_unit, "local-2")
+        while len(events) < 140:  # for longer than a unit remembers a read
+            assert not wait([removal], timeout=0.05).done
+            events.append(next(paging))
+        events += paging
+        removal.result()
+    assert {event.key for event in events if event.table == "busy"} == {*map(str, range(200)), None}
+    assert len(list(paused)) == 200
+
+
+def test_a_frozen_unit_holds_up_only_its_own_keys(own_cluster):
+    db = Client(own_cluster.url, direct=False)
+    table = db.create_table("t", kind="ordered", split_at=["m"])
+    low, high = table.shards()
+    (url,) = (unit.url for unit in db.status().units if unit.id == low.unit)
+    table = Client(url, direct=False).table("t")
+    watch = table.watch(start="now")
+    os.kill(pid := own_cluster.pids()[high.unit], signal.SIGSTOP)
+    try:
+        for number in range(100):  # a timeout for each would outlast the test's
+            table.set("a", {"n": number})
+            assert next(watch).changes["n"].new == number
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    table.set("z", {})
+    assert next(watch).key == "z"

@@ -1,9 +1,12 @@
 """`table.watch()` and `sherpa watch`."""
 
+import asyncio
 import json
 import os
 import signal
 import subprocess
+
+import pytest
 
 from sherpa import ABSENT, AsyncClient, Event, Repeats, Write
 from sherpa.storage.snapshots import UNDO_BYTES
@@ -23,6 +26,28 @@ def test_events_are_typed_and_the_cursor_resumes_them(table):
     (update,) = table.watch(start=watch.cursor, follow=False)
     assert (update.changes["m"].old, update.changes["m"].new) == (ABSENT, None)
     assert update.applied_to(snapshot.applied_to(None)) == table.get("ann").fields
+
+
+def test_now_is_when_watch_was_called(table):
+    watch = table.watch(start="now")
+    table.set("a", {})
+    assert next(watch).key == "a"
+
+
+async def test_a_wait_that_is_cancelled_loses_nothing(cluster, table, name):
+    async with AsyncClient(cluster.url) as db:
+        watch = db.table(name).watch(start="now")
+        while watch.cursor is None:
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(anext(watch), 0.2)
+        table.set("a", {})
+        assert (await anext(watch)).key == "a"
+
+
+def test_a_backlog_comes_whole_though_pages_are_asked_for_early(table):
+    table.multiset([Write(f"k{n:04}", {"v": "x" * 1000}) for n in range(1000)])
+    keys = [event.key for event in table.watch(start="start", follow=False, page_size=100)]
+    assert keys == [f"k{n:04}" for n in range(1000)]
 
 
 def test_an_event_that_was_not_handled_comes_again(table):

@@ -56,6 +56,7 @@ _ENDPOINTS: dict[Check, dict[str, Endpoint]] = {
         "GET /V1/stream/{table}": streams.read,
         f"PUT {_SUBSCRIPTION}": subscriptions.create,
         f"POST {_SUBSCRIPTION}/commit": subscriptions.commit,
+        f"POST {_SUBSCRIPTION}/restart": subscriptions.restart,
     },
     _on_table("subscribe", "admin"): {
         f"GET {_SUBSCRIPTION}": subscriptions.show,

@@ -34,8 +34,7 @@ _SPREAD_SECONDS = 3.0
 class Context:
     def __init__(self, router: Router, gate: Gate | None, secret: bytes) -> None:
         self.directory = router.directory
-        self.budget = router.budget
-        self.streams = Streams(router.directory)
+        self.streams = Streams(router.directory, router.budget)
         self.gate = gate
         self.stopping = False
         self._secret = secret

@@ -13,7 +13,6 @@ from sherpa.feed.pages import Page, Wish
 from sherpa.model.errors import Overloaded, SherpaError, Unavailable
 from sherpa.model.events import STARTS
 from sherpa.model.values import to_json
-from sherpa.runtime.budget import out_of_buffers
 
 _EVENT_STREAM = "text/event-stream"
 _UNCACHED = {"cache-control": "no-store"}
@@ -50,8 +49,6 @@ class _Reader:
         self.seal = context.seal_for(wish.table)
 
     async def page(self, cursor: Cursor | None, seconds: float) -> Page:
-        if self._context.budget.spent:
-            raise out_of_buffers()
         page = await self._context.streams.page(self._wish, cursor, seconds, self._is_wanted)
         self._check_token()
         return page
@@ -60,14 +57,15 @@ class _Reader:
         """An error that will not pass is sent as an event named `error`, and ends the stream."""
         while True:
             yield self._messages_of(page)
-            cursor = page.after
+            page = Page(cursor := page.after, cursor)
+            yield b""  # which waits until the reader has taken the last, so no page is held for it
             if cursor.progress.stage == "ended" or self._context.stopping:
                 return
             try:
+                self._charge()
                 page = await self.page(cursor, _HEARTBEAT_SECONDS)
             except Unavailable, Overloaded:
                 await asyncio.sleep(_RETRY_SECONDS)
-                page = Page(cursor, cursor)
             except SherpaError as error:
                 yield b"event: error\ndata: %b\n\n" % error.to_json()
                 return
@@ -79,6 +77,11 @@ class _Reader:
             b"id: %b\ndata: %b\n\n" % (self.seal.text_of(cursor), event)
             for cursor, (_, event, _) in zip(page.cursors(), page.events, strict=True)
         )
+
+    def _charge(self) -> None:
+        self._check_token()
+        if (gate := self._context.gate) and self._token.rate:
+            gate.rates.admit(self._token, self._token.rate)
 
     def _is_wanted(self) -> bool:
         self._check_token()

@@ -8,10 +8,16 @@ from typing import Literal
 from msgspec.structs import replace
 from starlette.requests import Request
 
-from sherpa.api.admin.context import Context, may_see, require, small_body
+from sherpa.api.admin.context import NOTHING, Context, may_see, require, small_body
 from sherpa.api.bodies import Body, Shape
 from sherpa.api.stream_parameters import checked_include
-from sherpa.control.stream_calls import GetPublishing, ReportPublishing, Subscribe, Unsubscribe
+from sherpa.control.stream_calls import (
+    GetPublishing,
+    ReportPublishing,
+    StartAgain,
+    Subscribe,
+    Unsubscribe,
+)
 from sherpa.feed import subscriptions
 from sherpa.model import limits, replies
 from sherpa.model.atlas import Region
@@ -77,6 +83,13 @@ async def delete(context: Context, request: Request) -> replies.Dropped:
     _require_control(request, known := await _named(context, request))
     await context.control(Unsubscribe(known.table, known.name))
     return replies.Dropped(known.name)
+
+
+async def restart(context: Context, request: Request) -> replies.SubscriptionInfo:
+    small_body(NOTHING, await request.body())
+    _require_control(request, known := await _named(context, request))
+    await context.control(StartAgain(known.number))
+    return await show(context, request)
 
 
 async def commit(context: Context, request: Request) -> replies.Committed:
@@ -150,15 +163,16 @@ async def _view(
     directory: Directory, known: Subscription, problems: dict[str, str]
 ) -> replies.SubscriptionInfo:
     state: replies.SubscriptionState = "starting"
-    lag, problem = None, problems.get(known.topic or "")
+    lag, committed, problem = None, None, problems.get(known.topic or "")
     if known.progress.since:
         state = "streaming" if known.progress.stage == "changes" else "snapshot"
         try:
             if (lag := await subscriptions.lag_seconds(directory, known.cursor)) is None:
                 state = "overrun"
+            committed = await subscriptions.has_committed(directory, known)
         except SherpaError as obstacle:
             problem = str(obstacle)
     if known.table not in directory.atlas.tables:
         state = "dropped"
     definition = known.table_name, known.name, known.topic, known.include, known.start
-    return replies.SubscriptionInfo(*definition, state, lag, problem)
+    return replies.SubscriptionInfo(*definition, state, lag, committed, problem)

@@ -1,5 +1,6 @@
 """The calls on tables."""
 
+import asyncio
 from typing import Annotated
 
 import msgspec
@@ -8,12 +9,14 @@ from starlette.requests import Request
 from sherpa.api.admin import views
 from sherpa.api.admin.context import Context, may_see, small_body
 from sherpa.api.bodies import Body, Shape
+from sherpa.control import quotas
 from sherpa.control.calls import CreateTable, DropTable
 from sherpa.control.region_calls import SetQuota
 from sherpa.model import heat, limits, replies
 from sherpa.model.errors import not_built
 from sherpa.model.tables import Consistency, Definition, Kind, first_intervals, table_not_found
 from sherpa.model.tokens import RIGHTS
+from sherpa.router.directory import FOLLOW_SECONDS
 from sherpa.router.retries import persistently
 from sherpa.storage.calls import Report
 
@@ -82,7 +85,10 @@ async def drop(context: Context, request: Request) -> replies.Dropped:
 async def set_quota(context: Context, request: Request) -> replies.TableInfo:
     name, asked = request.path_params["table"], small_body(_QUOTA, await request.body())
     atlas = await context.amend(SetQuota(name, asked.quota_bytes))
-    return views.table(atlas.tables[atlas.table_id(name)], context.directory, atlas)
+    await asyncio.sleep(quotas.LOOK_SECONDS + 2 * FOLLOW_SECONDS)  # by when every router knows
+    placement = atlas.table_named(name)
+    assert placement is not None
+    return views.table(placement, context.directory, atlas)
 
 
 async def routes(context: Context, request: Request) -> replies.RouteList:

@@ -25,7 +25,7 @@ def table(
         regions=[region.name for region in atlas.holders_of(placement)],
         home=atlas.regions[placement.home].name,
         shards=len(route.table.shards) if route else 0,
-        quota_bytes=atlas.quotas.get(atlas.table_id(placement.name)) if atlas.quotas else None,
+        quota_bytes=atlas.quotas.get(placement.name),
     )
 
 

@@ -81,7 +81,7 @@ def _paths() -> dict[str, Schema]:
         },
         "/V1/stream/{table}": {
             "get": call(
-                "stream", "Read a table's events", "EventPage", (404, 410, 507), query="stream"
+                "stream", "Read a table's events", "EventPage", (404, 409, 410, 507), query="stream"
             )
         },
         "/V1/subscriptions": {
@@ -102,6 +102,9 @@ def _paths() -> dict[str, Schema]:
             "post": call(
                 "commit", "Save a subscription's cursor", "Committed", _WRITING, body="CommitBody"
             )
+        },
+        "/V1/tables/{table}/subscriptions/{name}/restart": {
+            "post": call("restart", "Send a gap and a new snapshot", "SubscriptionInfo", _WRITING)
         },
         "/V1/notifier/report": {
             "post": call(

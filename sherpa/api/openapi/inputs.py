@@ -78,6 +78,7 @@ _STREAM_QUERY: list[tuple[str, Schema, str]] = [
         "Seconds to wait for a first event.",
     ),
     ("subscription", _NAME, "Start from this subscription's last commit."),
+    ("topic", TEXT, "For a notifier: the subscription's topic, which it will publish to."),
 ]
 STREAM_PARAMETERS = PARAMETERS | {each[0]: _parameter(*each) for each in _STREAM_QUERY}
 
