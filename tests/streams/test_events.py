@@ -2,17 +2,21 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import islice
 from random import Random
 
 import msgspec
 import pytest
 
-from sherpa import Write
+from sherpa import Client, Write
+from sherpa.model import limits
+from tests.cluster import Cluster, own_memory
 from tests.streams.reading import EventSource, drain, outline, poll
 from tests.streams.replica import Replica, records_of
-from tests.wire import Api
+from tests.wire import Api, Socket, request
 
+SSE = "Accept: text/event-stream\r\n"
 AWKWARD_KEYS = ["a/b", "a%2Fb", "a+b", "a b", "?", "#", "..", "\0", "😀", "é", "e\u0301", '"\n\\']
 
 
@@ -195,3 +199,16 @@ def test_a_cursor_opens_only_its_own_table(api, db, table, name):
     cursor = poll(api, name)["cursor"]
     assert api("GET", f"stream/{name}-other?from={cursor}").error == (400, "bad_request")
     assert api("GET", "stream/missing").error == (404, "table_not_found")
+
+
+def test_readers_that_have_stalled_cannot_exhaust_a_unit_s_memory(tmp_path):
+    with Cluster(tmp_path, "--units=1") as cluster, ExitStack() as stack:
+        table, pid = Client(cluster.url).create_table("t"), cluster.pids()["local-1"]
+        table.multiset([Write(str(n), {"v": "x" * 900_000}) for n in range(20)])
+        before, asked = own_memory(pid), request("GET /V1/stream/t", headers=SSE)
+        readers = [stack.enter_context(Socket(cluster.port)) for _ in range(150)]
+        for reader in readers:
+            reader.send(asked)
+        assert {reader.stream.read(12)[-3:] for reader in readers} <= {b"200", b"429"}
+        assert table.get("absent") is None
+        assert own_memory(pid) - before < 2.5 * limits.BUFFERED_BYTES

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 
+from msgspec.structs import replace
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
@@ -32,7 +33,11 @@ async def read(context: Context, request: Request) -> Response:
     elif start is not None:
         cursor = reader.seal.cursor_in(start)
     if _EVENT_STREAM in headers.get("accept", "").lower() and request.method == "GET":
-        messages = reader.messages(await reader.page(cursor, 0))  # so that a refusal has a status
+        # A trial, so that a refusal has a status. Its event is not held while the reply starts.
+        cursor = (
+            await context.streams.page(replace(wish, limit=1), cursor, 0, lambda: True)
+        ).before
+        messages = reader.messages(Page(cursor, cursor))
         return StreamingResponse(messages, headers=_UNCACHED, media_type=_EVENT_STREAM)
     page = await reader.page(cursor, wait)
     events = b",".join([event for _, event, _ in page.events])
