@@ -272,7 +272,14 @@ class Connection(HttpToolsProtocol):
         self.cycle.more_body = False
         self.cycle.message_event.set()
         self._delegated = True
-        self._start_asgi_task(self.cycle, self.app)
+        self._start_asgi_task(self.cycle, self._run_app)
+
+    async def _run_app(self, scope: Any, receive: Any, send: Any) -> None:
+        async def send_counted(message: Any) -> None:
+            self._reply_bytes = len(message.get("body", b"")) or self._reply_bytes
+            await send(message)
+
+        await self.app(scope, receive, send_counted)
 
 
 def _only_reads(request: Request) -> bool:
