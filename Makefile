@@ -12,7 +12,7 @@ test: .venv/has-tools
 
 # Also needs Go, Java, Maven, kcat, openssl and redis-server. It fetches Kafka, and starts it.
 test-all: test
-	$(BIN)/pytest -m needs_tools
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m needs_tools $(ARGS)
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .

@@ -35,6 +35,7 @@ class Publisher(Thread):
         self.problem: str | None = None
         self.unwanted = Event()
         self._table = db.table(publication.table)
+        self._owes_gap = False
         self._segment = segment
         self._open_topic = open_topic
 
@@ -42,6 +43,9 @@ class Publisher(Thread):
         while not self.unwanted.is_set():
             try:
                 self._publish()
+            except TopicLost:
+                logger.warning("Topic %s has lost its events.", self.publication.topic)
+                self._owes_gap = True
             except NotFound, Conflict:
                 pass  # it was deleted, and perhaps made again with another topic
             except SherpaError as obstacle:
@@ -51,12 +55,11 @@ class Publisher(Thread):
             self.unwanted.wait(_RETRY_SECONDS)
 
     def _publish(self) -> None:
+        if self._owes_gap:
+            self._table.restart_subscription(self.publication.name)
+            self._owes_gap = False
         with closing(self._open_topic(self.publication.topic)) as topic:
-            try:
-                self._publish_to(topic)
-            except TopicLost:
-                logger.warning("Topic %s has lost its events.", self.publication.topic)
-                self._table.restart_subscription(self.publication.name)
+            self._publish_to(topic)
 
     def _publish_to(self, topic: Topic) -> None:
         name, (segment, segments) = self.publication.name, self._segment

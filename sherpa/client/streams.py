@@ -18,7 +18,6 @@ from sherpa.model.events import STARTS, Event, EventPage
 _COMMIT_SECONDS = 0.5
 _BACKLOG_BYTES = 64 * limits.KIB
 
-
 TYPED = Reader(EventPage[Event])
 RAW = Reader(EventPage[msgspec.Raw])
 _EVENT = Reader(Event)
@@ -57,7 +56,7 @@ class Following:
     def fix_moment(self) -> Operation[None]:
         """So that "now" is when the caller asked, and not when it first reads."""
         if self._next == "now":
-            self._ahead = iter([(yield from answer(self._table.session, self._request(0)))])
+            self._ahead = iter([(yield from self._fetch("now", 0))])
 
     def next_events(self) -> Operation[list[Event] | None]:
         """Without the changes that its snapshot already held."""
@@ -87,20 +86,25 @@ class Following:
         if self._subscription and self.cursor != self._committed:
             yield from self._commit_if_due()
             wait = min(wait, _COMMIT_SECONDS)
-        session = self._table.session
-        body = next(self._ahead, None) or (yield from answer(session, self._request(wait)))
-        end = RAW.read(b'{"events":[],' + body[body.rindex(b'"cursor":') :])
-        self._next = end.cursor
-        self._has_ended = end.ended or (end.caught_up and self._wait_seconds is None)
-        if self.begin and not end.caught_up and len(body) > _BACKLOG_BYTES:
-            # The server makes the next page while this one is handled.
-            self._ahead = self.begin(next(answer(session, self._request(0))))
-            next(self._ahead)
-        return reader.read(body)
+        body = next(self._ahead, None) or (yield from self._fetch(self._next, wait))
+        ahead = self._ask_for_page_after(body)
+        page = reader.read(body)
+        self._next, self._ahead = page.cursor, ahead
+        self._has_ended = page.ended or (page.caught_up and self._wait_seconds is None)
+        return page
 
-    def _request(self, wait: float) -> Request:
-        more = query({"from": self._next, "wait": f"{wait:.3f}"})
-        return Request(b"%b&%b" % (self._call, more[1:]), seconds=wait + ADMIN_SECONDS, wait=wait)
+    def _ask_for_page_after(self, body: bytes) -> Iterator[bytes | None]:
+        """In a backlog, the server then makes that page while this one is decoded and handled."""
+        if self.begin and len(body) > _BACKLOG_BYTES:
+            end = RAW.read(b'{"events":[],' + body[body.rindex(b'"cursor":') :])
+            if not end.caught_up:
+                next(ahead := self.begin(next(self._fetch(end.cursor, 0))))
+                return ahead
+        return iter(())
+
+    def _fetch(self, start: str | None, wait: float) -> Operation[bytes]:
+        call = b"%b&%b" % (self._call, query({"from": start, "wait": f"{wait:.3f}"})[1:])
+        return answer(self._table.session, Request(call, seconds=wait + ADMIN_SECONDS, wait=wait))
 
     def move_cursor(self) -> None:
         """Past the page in hand."""
