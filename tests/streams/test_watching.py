@@ -98,7 +98,8 @@ def test_repeats_are_dropped_and_so_is_what_a_gap_has_overtaken():
 
 def test_the_command_prints_events_and_says_where_to_go_on(cluster, table, name):
     table.set("a", {"n": 1, "m": 2})
-    command = [*SHERPA, "watch", name, "--include=n,m"]
+    # A shell's background job inherits Ctrl-C as ignored.
+    command = ["env", "--default-signal=INT", *SHERPA, "watch", name, "--include=n,m"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=os.environ | {"SHERPA_URL": cluster.url}, **pipes) as watch:
         printed = [json.loads(watch.stdout.readline()) for _ in range(2)]
