@@ -76,6 +76,7 @@ class Changes:
 
     def _take(self, unit: str, part: EventsPart) -> None:
         self._places[unit], self._delivered[unit] = part.place, part.place.position
+        self._page.is_dropped |= part.is_dropped
         self._page.events += [(sequence, event, unit) for sequence, event in part.events]
         self._room -= sum([len(event) for _, event in part.events])
 

@@ -35,6 +35,7 @@ class Page(msgspec.Struct):
     events: list[tuple[bytes, bytes, str]] = []
     caught_up: bool = False
     drained: list[str] = []  # the units that were read to their ends
+    is_dropped: bool = False  # a unit says that the table is
     obstacle: SherpaError | None = None
 
     def cursors(self) -> Iterator[Cursor]:

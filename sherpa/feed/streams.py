@@ -122,13 +122,11 @@ class Streams:
             units = [unit for unit in units if number_of(unit) % segment.count == segment.number]
         changes = Changes(directory, self._outages, view, cursor, units)
         page = await changes.read(wish.limit)
-        if dropped and page.caught_up:
-            return (
-                replace(page, caught_up=False)
-                if page.events
-                else _marked(wish, page.after, b"drop", "ended")
-            )
-        return page
+        if dropped and page.caught_up and not page.events:
+            return _marked(wish, page.after, b"drop", "ended")
+        if page.is_dropped and not dropped:  # the map in hand is older than the drop
+            await directory.refresh_if_possible()
+        return replace(page, caught_up=False) if dropped or page.is_dropped else page
 
     async def _is_dropped(self, cursor: Cursor) -> bool:
         directory = self._directory

@@ -24,6 +24,7 @@ class EventsPart(msgspec.Struct, array_like=True):
     place: Place  # where to go on from
     at_end: bool
     awaits: tuple[str, Position] | None = None  # a shard's last owner, to be read that far first
+    is_dropped: bool = False
 
 
 class ReadEvents(Call[EventsPart]):

@@ -41,6 +41,11 @@ class Streamer:
         return any(at < self._state.bookmarks.end_of_news(table) for table, at in reads)
 
     async def events(self, call: ReadEvents) -> EventsPart:
+        part = await self._next_part(call)
+        part.is_dropped = call.view.table in self._state.ownership.dropped
+        return part
+
+    async def _next_part(self, call: ReadEvents) -> EventsPart:
         state, table = self._state, call.view.table
         place, end = place_of_reader(state, call.view, call.place), state.position
         extent = state.bookmarks.tables.get(table)

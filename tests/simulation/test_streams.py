@@ -7,7 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from sherpa.control.calls import CreateTable
+from sherpa.control.calls import CreateTable, DropTable
 from sherpa.control.joining import once_up
 from sherpa.control.stream_calls import Subscribe
 from sherpa.feed import subscriptions
@@ -181,3 +181,17 @@ def test_a_reader_that_ignores_handovers_is_caught(monkeypatch):
     monkeypatch.setattr(Changes, "_is_delivered", at_once)
     story = partial(one_region, naps=(1,), plain=False)
     assert any("skipped" in scenario.complaint(story, seed) for seed in range(1, 40))
+
+
+def test_a_router_that_has_not_heard_of_a_drop_does_not_say_caught_up():
+    async def story(world):
+        directory = (router := await world.start(units=1)).directory
+        await once_up(directory.controller, CreateTable(TABLE, Definition()))
+        streams, wish = Streams(directory, router.budget), Wish(TABLE, 10)
+        cursor = await streams.open(TABLE, "now")
+        await ask(directory.controller, DropTable(TABLE))
+        assert not (await streams.page(wish, cursor, 0, lambda: True)).caught_up
+        ((_, event, _),) = (await streams.page(wish, cursor, 0, lambda: True)).events
+        assert json.loads(event)["op"] == "drop"
+
+    scenario.simulate(story, seed=1)
