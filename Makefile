@@ -7,9 +7,8 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 run: .venv/has-sherpa
 	$(BIN)/sherpa up $(ARGS)
 
-# More workers than cores, since many tests mostly wait for processes.
 test: .venv/has-tools
-	$(BIN)/pytest --numprocesses=4 --dist=worksteal -m 'not needs_tools' $(ARGS)
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m 'not needs_tools' $(ARGS)
 
 # Also needs Go, Java, Maven, kcat, openssl and redis-server. It fetches Kafka, and starts it.
 test-all: test

@@ -9,6 +9,7 @@ every event has them, and no record is ever read.
 
 import argparse
 import sys
+import time
 
 from kafka import KafkaConsumer
 
@@ -49,13 +50,15 @@ def main() -> None:
         users, index = db.table("users"), db.create_table(NAME, kind="ordered")
         users.subscribe(NAME, topic=NAME if brokers else None, include=["gender", "num_children"])
         if brokers:
+            # A consumer that joins its group while the topic is being created can stall.
+            while not users.subscription(NAME).has_committed:
+                time.sleep(0.1)
             source = KafkaConsumer(
                 NAME,
                 bootstrap_servers=brokers,
                 group_id=NAME,
                 group_instance_id=NAME,  # so that a restart need not wait for the old member
                 auto_offset_reset="earliest",
-                metadata_max_age_ms=1000,  # the notifier may not have created the topic yet
             )
         else:
             source = users.watch(subscription=NAME)
