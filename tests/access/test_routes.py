@@ -1,6 +1,7 @@
 """Who may make each call. The calls come from the spec, so a new one needs its rule here."""
 
 import re
+from itertools import count
 
 import pytest
 
@@ -28,6 +29,8 @@ ON_TABLE = {
 }
 NEEDS = {call: rights for rights, calls in ON_TABLE.items() for call in calls.split()}
 
+_numbers = count()  # a worker can leave this module, and come back to the same cluster
+
 
 @pytest.fixture(scope="module")
 def tokens(guarded):
@@ -36,7 +39,10 @@ def tokens(guarded):
     grants["other"] = dict.fromkeys(["min", "mine2", "mine_*", "Mine"], RIGHTS)
     grants["all-but-admin"] = {"*": RIGHTS[:3]}
     with Client(guarded.url, token=guarded.admin_token) as db:
-        return {name: db.create_token(f"can-{name}", each).token for name, each in grants.items()}
+        return {
+            name: db.create_token(f"{name}-{next(_numbers)}", each).token
+            for name, each in grants.items()
+        }
 
 
 def attempt(cluster, call, token):
