@@ -3,39 +3,20 @@
 The first run fetches it from Maven Central into .cache. One process is broker and controller.
 """
 
-import hashlib
-import shutil
 import signal
 import socket
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import click
 
+from tools.maven import fetch_jars
+
 HOST = "127.0.0.1"
 _POM = Path(__file__).with_name("kafka-pom.xml")
-_CACHE = Path(__file__).parent.parent / ".cache"
 _START_SECONDS = 90
 _STARTED = "Kafka Server started"
-
-
-def fetch_jars() -> Path:
-    folder = _CACHE / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:8]}"
-    if missing := [tool for tool in ("java", "mvn") if not shutil.which(tool)]:
-        raise click.ClickException(f"Running Kafka needs {' and '.join(missing)} on the PATH.")
-    if not folder.exists():
-        _CACHE.mkdir(exist_ok=True)
-        draft = tempfile.mkdtemp(dir=_CACHE)
-        goal = (
-            "dependency:copy-dependencies",
-            "-DincludeScope=runtime",
-            f"-DoutputDirectory={draft}",
-        )
-        subprocess.run(["mvn", "--batch-mode", "--quiet", "--file", _POM, *goal], check=True)
-        Path(draft).rename(folder)
-    return folder
 
 
 def free_port() -> int:
@@ -72,7 +53,7 @@ class Broker:
         self.log = folder / "kafka.log"
         self._config = folder / "server.properties"
         self._config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        self._java = ["java", "-Xmx1g", *java_options, "-cp", f"{fetch_jars()}/*"]
+        self._java = ["java", "-Xmx1g", *java_options, "-cp", f"{fetch_jars(_POM)}/*"]
         if not (folder / "data").exists():
             format = "format", "--cluster-id", "sherpa-tests-kafka-001", "--config", self._config
             command = [*self._java, "kafka.tools.StorageTool", *format]
