@@ -20,8 +20,8 @@ from sherpa.model.errors import CursorExpired, NotFound, TableNotFound, Unavaila
 from sherpa.model.stamps import Stamp, stamp_at, time_ns_of
 from sherpa.model.subscriptions import Progress, Stage, Subscription
 from sherpa.router.directory import Directory
-from sherpa.router.retries import persistently
 from sherpa.rpc.calls import ask
+from sherpa.rpc.retries import persistently
 from sherpa.runtime.answers import now
 from sherpa.runtime.budget import Budget, out_of_buffers
 from sherpa.storage.bookmarks import Place

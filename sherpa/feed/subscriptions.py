@@ -12,8 +12,8 @@ from sherpa.feed.pages import Wish
 from sherpa.model.errors import BadRequest, Conflict, NotFound, NotYet, excerpt
 from sherpa.model.subscriptions import Subscription
 from sherpa.router.directory import Directory
-from sherpa.router.retries import persistently
 from sherpa.rpc.calls import ask
+from sherpa.rpc.retries import persistently
 from sherpa.storage.calls import SaveCursor
 from sherpa.storage.region_calls import MeasureLag
 from sherpa.storage.stream_calls import FindPlace

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from sherpa.model.atlas import Region
 from sherpa.model.keys import KeyRange
 from sherpa.router.directory import Directory
-from sherpa.router.retries import persistently
 from sherpa.rpc.calls import Call, ask
+from sherpa.rpc.retries import persistently
 from sherpa.storage.region_calls import Digests, Extract, ReadRows, Survey
 
 

@@ -10,8 +10,8 @@ from sherpa.model.atlas import Atlas, Region
 from sherpa.replication.levelling import check_reachable, level, spread
 from sherpa.router.abroad import DrawLedger, ShareRepairs
 from sherpa.router.directory import Directory
-from sherpa.router.retries import persistently
 from sherpa.rpc.calls import Call, ask
+from sherpa.rpc.retries import persistently
 
 _CALL_OFF_SECONDS = 30.0  # far longer than `begin` goes on for
 

@@ -8,8 +8,8 @@ from sherpa.model.atlas import Atlas, Region
 from sherpa.model.errors import NotYet, Unavailable
 from sherpa.model.stamps import stamp_at
 from sherpa.router.directory import Directory
-from sherpa.router.retries import persistently
 from sherpa.rpc.calls import ask
+from sherpa.rpc.retries import persistently
 from sherpa.runtime.groups import task_group
 
 _DELIVERY_SECONDS = 30.0

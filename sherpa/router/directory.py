@@ -16,9 +16,9 @@ from sherpa.model.keys import place_of
 from sherpa.model.scans import Span
 from sherpa.model.tables import Table
 from sherpa.router.abroad import Abroad
-from sherpa.router.retries import persistently
 from sherpa.rpc.calls import Connect, Link, ask
 from sherpa.rpc.links import Links
+from sherpa.rpc.retries import persistently
 from sherpa.storage.calls import Get, Write
 
 FOLLOW_SECONDS = 0.25

@@ -13,8 +13,8 @@ import msgspec
 from sherpa.model.errors import BadRequest, NotYet, SherpaError, Unavailable
 from sherpa.router import confirming, placed
 from sherpa.router.directory import Directory
-from sherpa.router.retries import RETRYABLE, persistently
 from sherpa.rpc.calls import ask
+from sherpa.rpc.retries import RETRYABLE, persistently
 from sherpa.storage.calls import REFERRAL, Get, GetMany, Write, WriteMany, region_in
 from sherpa.storage.reads import record_not_found
 from sherpa.storage.region_calls import Verdict

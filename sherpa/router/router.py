@@ -6,8 +6,8 @@ from functools import partial
 from sherpa.model.errors import SherpaError
 from sherpa.router import forwarding
 from sherpa.router.directory import Directory, Route
-from sherpa.router.retries import RETRYABLE
 from sherpa.rpc.calls import ask
+from sherpa.rpc.retries import RETRYABLE
 from sherpa.runtime.answers import Respond, respond_with
 from sherpa.runtime.budget import Budget
 from sherpa.storage.calls import REFERRAL, Get, Write, region_in

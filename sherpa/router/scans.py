@@ -9,8 +9,8 @@ from sherpa.model import limits
 from sherpa.model.errors import BadRequest, NeedsOrdered, SherpaError
 from sherpa.model.scans import Span, continuation_at, edge_of
 from sherpa.router.directory import Route
-from sherpa.router.retries import RETRYABLE
 from sherpa.router.router import Router
+from sherpa.rpc.retries import RETRYABLE
 from sherpa.runtime.answers import Respond, answer_to, now, respond_with
 from sherpa.runtime.budget import Share
 from sherpa.storage.calls import Scan, Selection, Stretch

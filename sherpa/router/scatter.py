@@ -8,8 +8,8 @@ from itertools import starmap
 
 from sherpa.model.errors import SherpaError
 from sherpa.router.directory import Directory, Route
-from sherpa.router.retries import RETRYABLE
 from sherpa.rpc.calls import Call, Link
+from sherpa.rpc.retries import RETRYABLE
 from sherpa.runtime.answers import Respond, answer_to
 from sherpa.storage.calls import Results
 from sherpa.storage.ownership import not_owner

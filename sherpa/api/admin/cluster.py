@@ -14,7 +14,7 @@ from sherpa.control.calls import AddUnit, SetUnitState, TellYak
 from sherpa.model import limits, replies
 from sherpa.model.errors import OutcomeUnknown, SherpaError
 from sherpa.model.tables import UnitState
-from sherpa.router.retries import persistently
+from sherpa.rpc.retries import persistently
 from sherpa.runtime.answers import now
 from sherpa.storage.calls import Report
 

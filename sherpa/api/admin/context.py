@@ -18,10 +18,10 @@ from sherpa.model.tables import Table
 from sherpa.model.tokens import Right
 from sherpa.replication.levelling import offer
 from sherpa.router.abroad import ListProblems
-from sherpa.router.retries import persistently
 from sherpa.router.router import Router
 from sherpa.rpc.calls import Call, ask
 from sherpa.rpc.peer import RETRY_ADVICE
+from sherpa.rpc.retries import persistently
 from sherpa.runtime.answers import now
 from sherpa.storage.calls import Report, UnitReport
 

@@ -21,8 +21,8 @@ from sherpa.replication import evicting, rejoining, verifying
 from sherpa.replication.levelling import check_reachable
 from sherpa.replication.repairing import Repair
 from sherpa.router.directory import Directory
-from sherpa.router.retries import persistently
 from sherpa.rpc.calls import ask
+from sherpa.rpc.retries import persistently
 from sherpa.storage.calls import Report
 
 

@@ -17,7 +17,7 @@ from sherpa.model.errors import not_built
 from sherpa.model.tables import Consistency, Definition, Kind, first_intervals, table_not_found
 from sherpa.model.tokens import RIGHTS
 from sherpa.router.directory import FOLLOW_SECONDS
-from sherpa.router.retries import persistently
+from sherpa.rpc.retries import persistently
 from sherpa.storage.calls import Report
 
 

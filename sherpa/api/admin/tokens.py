@@ -15,7 +15,7 @@ from sherpa.model.errors import Conflict
 from sherpa.model.tables import checked_name
 from sherpa.model.tokens import Grant, checked_grant, minted
 from sherpa.router.directory import FOLLOW_SECONDS
-from sherpa.router.retries import persistently
+from sherpa.rpc.retries import persistently
 
 
 class _TokenBody(Body, kw_only=True):
