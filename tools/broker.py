@@ -3,20 +3,17 @@
 The first run fetches it from Maven Central into .cache. One process is broker and controller.
 """
 
-import signal
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 import click
 
+from tools.java import JavaServer
 from tools.maven import fetch_jars
 
 HOST = "127.0.0.1"
 _POM = Path(__file__).with_name("kafka-pom.xml")
-_START_SECONDS = 90
-_STARTED = "Kafka Server started"
 
 
 def free_port() -> int:
@@ -24,7 +21,7 @@ def free_port() -> int:
         return holder.getsockname()[1]
 
 
-class Broker:
+class Broker(JavaServer):
     def __init__(self, folder, port=0, listeners=None, properties=None, java_options=()):
         """`listeners` are further ones: ports by protocol, such as SASL_SSL."""
         folder.mkdir(parents=True, exist_ok=True)
@@ -61,26 +58,8 @@ class Broker:
                 raise click.ClickException(f"Kafka's storage was not formatted:\n{done.stderr}")
 
     def start(self):
-        with self.log.open("w") as log:
-            # setpriv ends it if we are killed.
-            command = ["setpriv", "--pdeathsig=KILL", *self._java, "kafka.Kafka", self._config]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
-        deadline = time.monotonic() + _START_SECONDS
-        while _STARTED not in (said := self.log.read_text(errors="replace")):
-            if self.process.poll() is not None or time.monotonic() > deadline:
-                self.kill()
-                raise click.ClickException(f"Kafka did not start:\n{said[-2000:]}")
-            time.sleep(0.05)
+        self._launch("Kafka", [*self._java, "kafka.Kafka", self._config], "Kafka Server started")
         return self
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    __enter__ = start
-
-    def __exit__(self, *_):
-        self.kill()
 
 
 @click.command()
@@ -88,14 +67,9 @@ class Broker:
 @click.option("--data", type=click.Path(path_type=Path), default=".cache/kafka", show_default=True)
 def main(port, data):
     """Run Kafka until Ctrl-C."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Broker(data, port) as broker:
         click.echo(f"Kafka is serving at {broker.address}, with its log in {broker.log}")
-        try:
-            broker.process.wait()
-        except KeyboardInterrupt:
-            broker.process.terminate()
-            broker.process.wait()
+        broker.serve_until_interrupted()
 
 
 if __name__ == "__main__":
