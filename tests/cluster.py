@@ -31,11 +31,12 @@ def is_running(pid):
 
 
 class Cluster:
-    def __init__(self, folder, *options, command=SHERPA, yak=False):
+    def __init__(self, folder, *options, command=SHERPA, yak=False, datanodes=0):
         self.folder = folder / "data"
         self.log = folder / "up.log"
         self.command = command
         self.options = options
+        self.datanodes = () if datanodes is None else (f"--datanodes={datanodes}",)
         self.yak = "--yak" if yak else "--no-yak"  # most tests say where their shards are
         self.process = None
 
@@ -48,9 +49,10 @@ class Cluster:
         assert "Traceback" not in log, log
 
     def start(self):
+        place = "--data", self.folder, "--port=0"
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [*self.command, "up", "--data", self.folder, "--port=0", self.yak, *self.options],
+                [*self.command, "up", *place, self.yak, *self.datanodes, *self.options],
                 cwd=self.log.parent,
                 stdout=subprocess.PIPE,
                 stderr=log,

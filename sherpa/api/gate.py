@@ -29,6 +29,13 @@ class Gate:
             self.rates.admit(token, token.rate)
         return token
 
+    async def identify(self, headers: dict[bytes, bytes]) -> Token:
+        try:
+            return self.admit(headers)
+        except UnknownToken:  # it may have been made a moment ago
+            await self.directory.refresh_if_possible()
+            return self.admit(headers)
+
     def find(self, digest: bytes) -> Token:
         if token := self.directory.atlas.tokens.get(digest):
             return token

@@ -24,14 +24,18 @@ _DRAIN_SECONDS = 5
 
 @asynccontextmanager
 async def serving_http(
-    router: Router, listeners: list[socket.socket], secret: bytes, own_token: str | None
+    router: Router,
+    listeners: list[socket.socket],
+    secret: bytes,
+    own_token: str | None,
+    dfs_url: str | None,
 ) -> AsyncIterator[None]:
     """Serves until the block ends, then lets the requests in hand finish. With an `own_token`, for
     the region's own processes, every caller needs a token."""
     directory = router.directory
     gate = Gate(directory, own_token) if own_token else None
     site = Site(DataCalls(router, gate), directory.map.cluster, router.budget, gate)
-    site.now, context = now(), Context(router, gate, secret)
+    site.now, context = now(), Context(router, gate, secret, dfs_url)
     protocol: Any = partial(Connection, site)
     config = uvicorn.Config(
         admin_app(context),

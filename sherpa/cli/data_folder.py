@@ -33,6 +33,7 @@ class _Settings(_Versioned):
     started: list[str] = []  # the regions that have had data here, in the order of their ports
     auth: bool = False
     kafka: dict[str, str] = {}  # brokers, by region
+    racks: int = 1
 
 
 class DataFolder:
@@ -55,6 +56,7 @@ class DataFolder:
             )
         self.yak_settings = self.path / "yak.toml"
         self.admin_token = self.path / "admin.token"
+        self.namenode = self.path / "dfs" / "namenode"
         self.secret = settings.secret
         self.founders = settings.founders
         self.withdraw()
@@ -67,7 +69,11 @@ class DataFolder:
     def needs_tokens(self) -> bool:
         return self._settings.auth
 
-    def remember(self, auth: bool | None, kafka: dict[str, str] | None) -> None:
+    @property
+    def racks(self) -> int:
+        return self._settings.racks
+
+    def remember(self, auth: bool | None, kafka: dict[str, str] | None, racks: int | None) -> None:
         """What is not given stays as it was, so that no restart drops tokens or Kafka unasked."""
         if unknown := set(kafka or ()) - {EVERY_REGION, *self.regions}:
             raise CannotStart(f"--kafka names {min(unknown)!r}, which is not one of the regions.")
@@ -75,8 +81,12 @@ class DataFolder:
         if known.auth and auth is False:
             logger.warning("This cluster needed tokens, and from now on serves everyone.")
         auth, kafka = known.auth if auth is None else auth, known.kafka if kafka is None else kafka
-        if (auth, kafka) != (known.auth, known.kafka):
-            known.auth, known.kafka = auth, kafka
+        if (wanted := (auth, kafka, racks or known.racks)) != (
+            known.auth,
+            known.kafka,
+            known.racks,
+        ):
+            known.auth, known.kafka, known.racks = wanted
             write_whole(self._folder, _SETTINGS, _pretty(known))
 
     def own_token(self, region: str) -> str | None:
@@ -106,6 +116,13 @@ class DataFolder:
 
     def unit(self, name: str) -> Path:
         return self._units / name
+
+    def datanode(self, number: int) -> Path:
+        return self.namenode.with_name(f"datanode-{number}")
+
+    def datanodes(self) -> list[int]:
+        ends = (path.name.partition("-")[2] for path in self.namenode.parent.glob("datanode-*"))
+        return sorted(int(end) for end in ends if end.isdecimal())
 
     def has_lost(self, region: str) -> bool:
         """Started afresh, it would seem to its peers to hold all that it had acknowledged."""

@@ -1,18 +1,17 @@
 """Running a cluster on this machine: each region that its atlas names, and the links between."""
 
 import asyncio
-import os
 import shlex
-import socket
-from contextlib import suppress
 from typing import NoReturn
 
 import click
 
 from sherpa.cli.admin_token import ensure_admin_token
 from sherpa.cli.data_folder import DataFolder
+from sherpa.cli.local_dfs import LocalDfs
 from sherpa.cli.local_region import LocalRegion
-from sherpa.cli.programs import HOST, Options, Programs
+from sherpa.cli.ports import listen, listen_near
+from sherpa.cli.programs import Options, Programs
 from sherpa.cli.slow_link import slowed
 from sherpa.model.atlas import Atlas
 from sherpa.model.errors import CannotStart
@@ -28,6 +27,7 @@ class LocalCluster:
         self._options = options
         self._regions: dict[str, LocalRegion] = {}
         self._gateways: dict[str, list[Address]] = {}  # as other regions reach them
+        self._dfs = LocalDfs(folder, options, self._announce)
 
     async def run(self) -> NoReturn:
         """Runs until cancelled. Raises `CannotStart` if the cluster does not come up."""
@@ -41,6 +41,7 @@ class LocalCluster:
                 await asyncio.gather(*(each.follow_roster() for each in self._regions.values()))
                 await self._start_new_regions()
         finally:
+            await self._dfs.stop()
             for roles in (
                 ("yak", "notifier", "replicator"),
                 (),
@@ -56,6 +57,8 @@ class LocalCluster:
         async with task_group() as starting:
             for region in present:
                 starting.create_task(region.start(Atlas.founded(folder.founders)))
+            if present:
+                starting.create_task(self._dfs.start(present[0].programs))
         for name in wanted:
             if name not in self._regions and not (present and self._atlas().named(name).fenced):
                 others = f", or start with --without {name} and evict it" if present else ""
@@ -75,10 +78,10 @@ class LocalCluster:
     def _prepare(self, name: str) -> LocalRegion:
         first, known = self._options.port, self._folder.regions
         if name in self._folder.founders:
-            front = _listen(first and first + known.index(name))
+            front = listen(first and first + known.index(name))
         else:  # a port that is taken must not bring down the regions that are serving
-            front = _listen_near(first and first + [*known, name].index(name))
-        programs = Programs(name, self._folder, front, self._options)
+            front = listen_near(first and first + [*known, name].index(name))
+        programs = Programs(name, self._folder, front, self._options, self._dfs.url)
         self._regions[name] = LocalRegion(self._folder, programs, self._options, self._announce)
         return self._regions[name]
 
@@ -98,20 +101,23 @@ class LocalCluster:
         return max((each.map.atlas for each in self._regions.values()), key=lambda a: a.version)
 
     def _announce(self) -> None:
+        groups = {name: list(region.children.values()) for name, region in self._regions.items()}
         processes = [
             {"role": child.program.role, "id": child.program.name, "region": name, "pid": child.pid}
-            for name, region in self._regions.items()
-            for child in region.children.values()
+            for name, children in [*groups.items(), (None, self._dfs.children)]
+            for child in children
             if child.pid
         ]
         regions = {name: {"url": region.programs.url} for name, region in self._regions.items()}
-        self._folder.announce({"regions": regions, "processes": processes})
+        self._folder.announce({"regions": regions, "dfs": self._dfs.url, "processes": processes})
 
     def _greet(self) -> None:
         first = next(iter(self._regions.values())).programs.url
         click.echo(f"Sherpa is serving at {first}, with its data in {self._folder.path}")
         for name in self._regions:
             self._list(name)
+        if self._dfs.url:
+            click.echo(f"The DFS is serving WebHDFS at {self._dfs.url}")
         if self._folder.needs_tokens and self._folder.admin_token.exists():
             path = shlex.quote(str(self._folder.admin_token))
             click.echo(f"Calls need a token. To be the admin: export SHERPA_TOKEN=$(cat {path})")
@@ -122,19 +128,3 @@ class LocalCluster:
             click.echo(f"region {name}  {region.programs.url}")
         for unit, member in region.map.members.items():
             click.echo(f"  unit {unit}  {member.url}")
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server((HOST, port), backlog=2048)
-    except (OSError, OverflowError) as error:
-        cause = os.strerror(error.errno or 0) if isinstance(error, OSError) else "There is none"
-        raise CannotStart(
-            f"Cannot listen on port {port}: {cause}. Choose another --port."
-        ) from None
-
-
-def _listen_near(port: int) -> socket.socket:
-    with suppress(CannotStart):
-        return _listen(port)
-    return _listen(0)

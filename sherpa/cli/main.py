@@ -25,6 +25,7 @@ _COMMANDS = {
     "watch": "streams:watch",
     "subscription": "streams:subscription",
     "token": "tokens:token",
+    "dfs": "dfs:dfs",
     "import": "importing:import_file",
 }
 

@@ -11,6 +11,7 @@ from sherpa.client.delivery import DEFAULT_URL
 from sherpa.model.values import to_json
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+url_option = click.option("--url", help=f"The cluster.  [default: $SHERPA_URL, or {DEFAULT_URL}]")
 
 
 def comma_separated(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
@@ -20,7 +21,7 @@ def comma_separated(_: click.Context, __: click.Parameter, text: str | None) -> 
 def with_client(command: Callable[..., None]) -> Callable[..., None]:
     """Adds --url, and passes the command a client as its first argument."""
 
-    @click.option("--url", help=f"The cluster.  [default: $SHERPA_URL, or {DEFAULT_URL}]")
+    @url_option
     @wraps(command)
     def connected(url: str | None, **arguments: Any) -> None:
         with Client(url, direct=False) as db:  # too short-lived to gain from fetching routes

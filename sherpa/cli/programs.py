@@ -6,13 +6,12 @@ from typing import NamedTuple
 import msgspec
 
 from sherpa.cli.data_folder import DataFolder
+from sherpa.cli.ports import HOST, Ports
 from sherpa.cli.supervisor import Program
 from sherpa.model.atlas import Atlas
 from sherpa.model.limits import MIB
 from sherpa.roles.config import Config, ControllerConfig, ReplicatorConfig, RouterConfig, UnitConfig
 from sherpa.rpc.calls import Address
-
-HOST = "127.0.0.1"
 
 
 class Options(NamedTuple):
@@ -27,11 +26,20 @@ class Options(NamedTuple):
     log_retention: int
     notifiers: int
     yak: bool
+    datanodes: int | None
+    dfs_port: int | None
+    dfs_timeout: float
+    scrub_every: float
 
 
 class Programs:
     def __init__(
-        self, region: str, folder: DataFolder, front: socket.socket, options: Options
+        self,
+        region: str,
+        folder: DataFolder,
+        front: socket.socket,
+        options: Options,
+        dfs_url: str | None,
     ) -> None:
         self.region = region
         self.url = f"http://{HOST}:{front.getsockname()[1]}"
@@ -40,19 +48,22 @@ class Programs:
         self._options = options
         self._token = folder.own_token(region)
         self._brokers = folder.brokers_of(region)
-        self._held: list[socket.socket] = []
-        self.controller_address = self._address(f"{self.region}-controller")
+        self._dfs_url = dfs_url
+        self._ports = Ports()
+        self.controller_address = self._ports.address(f"{self.region}-controller")
         numbers = range(1, options.replicators + 1)
-        self.gateways = [self._address(f"{region}-replicator-{n}") for n in numbers]
+        self.gateways = [self._ports.address(f"{region}-replicator-{n}") for n in numbers]
 
     def controller(self, first_atlas: Atlas) -> Program:
         name, folder = self.controller_address.name, str(self._folder.controller(self.region))
-        return _program(ControllerConfig(name, *self._common(), folder, first_atlas, self._brokers))
+        return program_for(
+            ControllerConfig(name, *self.common(), folder, first_atlas, self._brokers)
+        )
 
     def replicators(self) -> list[Program]:
         count, reports = len(self.gateways), str(self._folder.reports(self.region))
         return [
-            _program(ReplicatorConfig(at.name, *self._common(), at, number, count, reports))
+            program_for(ReplicatorConfig(at.name, *self.common(), at, number, count, reports))
             for number, at in enumerate(self.gateways)
         ]
 
@@ -60,23 +71,26 @@ class Programs:
         front = None if self._options.routers else self._front.fileno()
         config = UnitConfig(
             name,
-            *self._common(),
+            *self.common(),
             folder=str(self._folder.unit(name)),
-            address=self._address(name),
-            http_port=self._reserve_port(),
+            address=self._ports.address(name),
+            http_port=self._ports.reserve(),
             buffer_bytes=self._options.write_buffer * MIB,
             copy_bytes_a_second=self._options.move_rate * MIB,
             log_bytes=self._options.log_retention * MIB,
             own_token=self._token,
+            dfs_url=self._dfs_url,
             front_descriptor=front,
         )
-        return _program(config, front)
+        return program_for(config, front)
 
     def routers(self) -> list[Program]:
         names = (f"{self.region}-router-{n}" for n in range(1, self._options.routers + 1))
         front = self._front.fileno()
         return [
-            _program(RouterConfig(name, *self._common(), self._token, front), front)
+            program_for(
+                RouterConfig(name, *self.common(), self._token, self._dfs_url, front), front
+            )
             for name in names
         ]
 
@@ -101,22 +115,10 @@ class Programs:
             for number in range(count)
         ]
 
-    def _common(self) -> tuple[str, bytes, Address]:
+    def common(self) -> tuple[str, bytes, Address]:
         return self.region, self._folder.secret, self.controller_address
 
-    def _address(self, name: str) -> Address:
-        return Address(name, HOST, self._reserve_port())
 
-    def _reserve_port(self) -> int:
-        """A free port, held but not listened on. A child's address then outlasts its restarts, and
-        while it is down its callers are refused at once."""
-        holder = socket.socket()
-        holder.bind((HOST, 0))
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-        self._held.append(holder)
-        return int(holder.getsockname()[1])
-
-
-def _program(config: Config, front: int | None = None) -> Program:
+def program_for(config: Config, front: int | None = None) -> Program:
     role, line = str(config.__struct_config__.tag), msgspec.json.encode(config) + b"\n"
     return Program(role, config.name, ["sherpa.roles"], line, () if front is None else (front,))

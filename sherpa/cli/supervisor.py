@@ -44,7 +44,7 @@ class Child:
         self._keeper = asyncio.create_task(self._keep_running())
 
     def start_persistently(self) -> None:
-        self._keeper = asyncio.create_task(self._keep_running())
+        self._keeper = self._keeper or asyncio.create_task(self._keep_running())
 
     async def stop(self) -> None:
         if self._keeper:

@@ -1,9 +1,7 @@
 """`sherpa table`."""
 
-import re
 import sys
 from contextlib import suppress
-from decimal import Decimal
 from typing import Any, get_args
 
 import click
@@ -18,6 +16,7 @@ from sherpa.cli.options import (
     with_client,
 )
 from sherpa.cli.shards import print_shards
+from sherpa.cli.sizes import size_or_none
 from sherpa.client.blocking import Client
 from sherpa.model.errors import Forbidden
 from sherpa.model.replies import Dropped, TableInfo, TableList
@@ -94,18 +93,9 @@ def drop(db: Client, /, name: str, yes: bool, as_json: bool) -> None:
     print_result(Dropped(name), as_json, f"Dropped table {name}.")
 
 
-def _size(_: click.Context, __: click.Parameter, text: str) -> int | None:
-    if text.lower() == "none":
-        return None
-    if not (size := re.fullmatch(r"([0-9]{1,19}(?:\.[0-9]+)?) ?(?:([KMGT])(i?))?B?", text, re.I)):
-        raise click.BadParameter("Give a size such as 500MB or 2GiB, or none.")
-    power = "KMGT".index(size[2].upper()) + 1 if size[2] else 0
-    return int(Decimal(size[1]) * (1024 if size[3] else 1000) ** power)
-
-
 @table.command()
 @click.argument("name")
-@click.argument("size", callback=_size)
+@click.argument("size", callback=size_or_none)
 @json_option
 @with_client
 def quota(db: Client, /, name: str, size: int | None, as_json: bool) -> None:

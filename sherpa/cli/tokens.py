@@ -43,11 +43,16 @@ def create(db: Client, /, name: str, rate: int | None, as_json: bool, **rights: 
     \b
     TABLES are names or prefixes, with commas between. '*' is every table:
       sherpa token create shop --read 'shop_*,users' --write 'shop_*' --rate 500
+    One that starts with / is a path in the DFS, with all below it:
+      sherpa token create reports --read /logs --read /reports --write /reports
     """
     grants: dict[str, list[Right]] = defaultdict(list)
     for right in RIGHTS:
-        for tables in (each for text in rights[right] for each in text.split(",")):
-            grants[tables.strip()].append(right)
+        for text in rights[right]:
+            if "/" in text and "," in text:
+                raise click.UsageError(f"A path can hold commas, so give each its own --{right}.")
+            for tables in text.split(","):
+                grants[tables.strip()].append(right)
     if not grants:
         raise click.UsageError("Give at least one of --read, --write, --subscribe and --admin.")
     made = db.create_token(name, grants, rate=rate)
@@ -79,4 +84,6 @@ def revoke(db: Client, /, name: str, as_json: bool) -> None:
 
 
 def _grants_of(info: TokenInfo) -> str:
-    return "; ".join(f"{grant.tables}: {', '.join(grant.allow)}" for grant in info.grants)
+    return "; ".join(
+        f"{grant.tables or grant.path}: {', '.join(grant.allow)}" for grant in info.grants
+    )

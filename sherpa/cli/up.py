@@ -14,6 +14,7 @@ import click
 
 from sherpa.cli.data_folder import EVERY_REGION, DataFolder
 from sherpa.cli.local_cluster import LocalCluster
+from sherpa.cli.local_dfs import DEFAULT_PORT
 from sherpa.cli.local_region import DEFAULT_UNITS
 from sherpa.cli.options import comma_separated
 from sherpa.cli.programs import Options
@@ -130,6 +131,36 @@ def _brokers_by_region(
     help="Processes among which each region divides its publishing to Kafka.",
 )
 @click.option(
+    "--datanodes",
+    type=click.IntRange(0, limits.DATANODES),
+    help="The DFS's datanodes; 0 runs no DFS.  [default: as before, or 1]",
+)
+@click.option(
+    "--racks",
+    type=click.IntRange(1, limits.DATANODES),
+    help="Deal the datanodes out to this many racks.  [default: as before, or 1]",
+)
+@click.option(
+    "--dfs-port",
+    type=click.IntRange(0, 65535),
+    help=f"WebHDFS's port.  [default: {DEFAULT_PORT} if it is free and --port is not 0]",
+)
+@click.option(
+    "--dfs-timeout",
+    type=click.FloatRange(2, 86400),
+    metavar="SECONDS",
+    default=30,
+    show_default=True,
+    help="A datanode or a file's writer that is silent for this long is taken for dead.",
+)
+@click.option(
+    "--scrub-every",
+    type=click.FloatRange(1, 366 * 86400),
+    metavar="SECONDS",
+    default=7 * 86400,
+    help="How often each datanode checks all of its blocks.  [default: a week]",
+)
+@click.option(
     "--auth/--no-auth",
     default=None,
     help="Serve only callers with a token.  [default: as before, or everyone]",
@@ -141,6 +172,7 @@ def up(
     without: list[str] | None,
     auth: bool | None,
     kafka: dict[str, str] | None,
+    racks: int | None,
     **given: Any,
 ) -> None:
     """Run a cluster on this machine, until Ctrl-C."""
@@ -150,7 +182,7 @@ def up(
     if len([checked_region_name(name) for name in regions or ()]) > limits.REGIONS:
         raise click.BadParameter(f"A cluster has at most {limits.REGIONS}.", param_hint="--regions")
     folder, options = DataFolder(data, regions), Options(without=without or [], **given)
-    folder.remember(auth, kafka)
+    folder.remember(auth, kafka, racks)
     try:
         asyncio.run(_until_signalled(LocalCluster(folder, options)))
     finally:

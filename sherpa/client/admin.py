@@ -11,6 +11,7 @@ from sherpa.client.values import encode
 from sherpa.model import limits
 from sherpa.model.replies import (
     ClusterHeat,
+    DfsInfo,
     Removed,
     ShardInfo,
     ShardList,
@@ -23,6 +24,11 @@ from sherpa.model.replies import (
     YakStatus,
 )
 from sherpa.model.tables import Consistency, Kind
+
+
+def dfs_url(session: Session, /) -> Operation[str]:
+    """Where the cluster's DFS serves WebHDFS."""
+    return (yield from fetch(session, b"GET /V1/dfs", DfsInfo)).url
 
 
 def status(session: Session, /) -> Operation[Status]:

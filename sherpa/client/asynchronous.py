@@ -101,6 +101,7 @@ class AsyncClient(Session):
     drop_table = _call(admin.drop_table)
     tables = _call(admin.tables)
     status = _call(admin.status)
+    dfs_url = _call(admin.dfs_url)
     heat = _call(admin.heat)
     add_unit = _call(admin.add_unit)
     drain_unit = _call(admin.drain_unit)

@@ -20,9 +20,12 @@ def create(
     *,
     rate: int | None = None,
 ) -> Operation[NewToken]:
-    """`grants` are rights by table or prefix, as in {"users": ["read"], "shop_*": ["write"]}.
-    `rate` is in requests a second."""
-    listed = [{"tables": tables, "allow": names(grants[tables], "A grant")} for tables in grants]
+    """`grants` are rights by table or prefix, as in {"users": ["read"], "shop_*": ["write"]},
+    or by a path in the DFS, as in {"/logs": ["read"]}. `rate` is in requests a second."""
+    listed = [
+        {"path" if on.startswith("/") else "tables": on, "allow": names(grants[on], "A grant")}
+        for on in grants
+    ]
     body = encode({"name": name, "grants": listed, "rate": rate})
     return change(session, b"POST /V1/tokens", NewToken, body)
 

@@ -43,6 +43,25 @@ REGIONS = 8
 REGION_NAME_LENGTH = 32
 CLOCK_SKEW_SECONDS = 5  # a clock that is further ahead is reported, and not followed
 
+# The DFS.
+NAME_BYTES = 255
+PATH_LENGTH = 8000
+PATH_DEPTH = 1000
+OWNER_LENGTH = 255
+DEFAULT_BLOCK_BYTES = 128 * MIB
+SMALLEST_BLOCK_BYTES = MIB
+LARGEST_BLOCK_BYTES = 4096 * MIB
+FILE_BLOCKS = 100_000
+DEFAULT_REPLICATION = 3
+REPLICATION = 512
+DIRECTORY_ENTRIES = 1024 * 1024
+LISTING_ENTRIES = 1000  # in one page
+LEASES = 10_000
+DATANODES = 256
+DFS_CONNECTIONS = 2000  # for each server
+TRANSFERS = 64  # uploads and downloads that one datanode serves at once
+TRANSFER_STALLED_SECONDS = 60.0
+
 # A data call is answered within 10 s. The router retries for a while, its last attempt may take
 # ATTEMPT_SECONDS, and the HTTP server answers for whatever is still stuck at CALL_SECONDS.
 WRITE_WAIT_SECONDS = 3.5

@@ -128,6 +128,10 @@ class Status(msgspec.Struct, frozen=True):
     state: RegionState = "active"
 
 
+class DfsInfo(msgspec.Struct, frozen=True):
+    url: str  # the namenode's
+
+
 class RegionInfo(msgspec.Struct, frozen=True):
     name: str
     state: RegionState

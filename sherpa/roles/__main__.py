@@ -14,11 +14,12 @@ import msgspec
 import uvloop
 
 from sherpa.model.errors import CannotStart, DiskFull
-from sherpa.roles import services
 from sherpa.roles.config import (
     READY,
     Config,
     ControllerConfig,
+    DatanodeConfig,
+    NamenodeConfig,
     ReplicatorConfig,
     RouterConfig,
     UnitConfig,
@@ -44,6 +45,16 @@ def main() -> NoReturn:
 
 
 def _service(config: Config) -> AbstractAsyncContextManager[None]:
+    # Each imports only its half, which starts it sooner.
+    if isinstance(config, NamenodeConfig | DatanodeConfig):
+        from sherpa.roles import dfs_services
+
+        if isinstance(config, NamenodeConfig):
+            return dfs_services.namenode_service(config)
+        return dfs_services.datanode_service(config)
+
+    from sherpa.roles import services
+
     match config:
         case ControllerConfig():
             return services.controller_service(config)

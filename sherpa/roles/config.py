@@ -29,11 +29,13 @@ class UnitConfig(_Config, frozen=True, tag="unit"):
     copy_bytes_a_second: int
     log_bytes: int
     own_token: str | None  # of the region's own processes, if callers need tokens
+    dfs_url: str | None
     front_descriptor: int | None  # an inherited listening socket, shared with the other units
 
 
 class RouterConfig(_Config, frozen=True, tag="router"):
     own_token: str | None
+    dfs_url: str | None
     front_descriptor: int
 
 
@@ -44,4 +46,24 @@ class ReplicatorConfig(_Config, frozen=True, tag="replicator"):
     reports_folder: str
 
 
-type Config = ControllerConfig | UnitConfig | RouterConfig | ReplicatorConfig
+class NamenodeConfig(_Config, frozen=True, tag="namenode"):
+    folder: str
+    address: Address
+    url: str
+    front_descriptor: int
+    patience_seconds: float
+    own_token: str | None
+
+
+class DatanodeConfig(_Config, frozen=True, tag="datanode"):
+    folder: str
+    address: Address
+    http_port: int
+    rack: str
+    namenode: Address
+    namenode_url: str
+    scrub_seconds: float
+
+
+type StoreConfig = ControllerConfig | UnitConfig | RouterConfig | ReplicatorConfig
+type Config = StoreConfig | NamenodeConfig | DatanodeConfig

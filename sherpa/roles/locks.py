@@ -8,6 +8,12 @@ from pathlib import Path
 from sherpa.model.errors import CannotStart
 from sherpa.runtime.disk import make_private_folder
 
+_PREDECESSOR_SECONDS = 5.0  # for the process that last held the folder to finish dying
+
+
+def take_over(folder: Path) -> None:
+    lock_folder(folder, _PREDECESSOR_SECONDS)
+
 
 def lock_folder(folder: Path, patience_seconds: float = 0.0) -> None:
     """Holds the lock until this process ends."""

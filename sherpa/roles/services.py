@@ -15,13 +15,14 @@ from sherpa.api.server import serving_http
 from sherpa.control import region_calls as control_calls
 from sherpa.control import stream_calls
 from sherpa.control.adoption import founded
-from sherpa.control.calls import ControlCall, GetMap, ShardMap
+from sherpa.control.calls import ControlCall
 from sherpa.control.controller import Controller
 from sherpa.control.embedded import EmbeddedState
-from sherpa.control.joining import join, once_up, run_unit, take_brief
+from sherpa.control.joining import join, run_unit, take_brief
 from sherpa.replication.replicator import Replicator
 from sherpa.roles.config import ControllerConfig, ReplicatorConfig, RouterConfig, UnitConfig
-from sherpa.roles.locks import lock_folder
+from sherpa.roles.connecting import fetch_directory, listen
+from sherpa.roles.locks import take_over
 from sherpa.router.abroad import GatewayCall
 from sherpa.router.directory import Directory
 from sherpa.router.router import Router
@@ -39,20 +40,19 @@ from sherpa.storage.unit import Machine, Unit
 
 _CONTROL_CALLS = ControlCall | control_calls.RegionCall | stream_calls.StreamCall
 _UNIT_CALLS = UnitCall | unit_calls.RegionCall | StreamCall
-_PREDECESSOR_SECONDS = 5.0  # for the process that last held the folder to finish dying
 
 
 @asynccontextmanager
 async def controller_service(config: ControllerConfig) -> AsyncIterator[None]:
     folder = Path(config.folder)
-    lock_folder(folder, _PREDECESSOR_SECONDS)
+    take_over(folder)
     state = EmbeddedState(folder, Worker("catalog"))
     catalog = state.load() or founded(secrets.token_hex(8), config.region, config.first_atlas)
     connect = partial(Peer, secret=config.secret)
     controller = Controller(catalog, state.save, connect, time.time_ns, config.brokers)
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(controller.run())
-        listener = _listen(config.controller.host, config.controller.port)
+        listener = listen(config.controller.host, config.controller.port)
         await serve_calls(listener, config.name, config.secret, _CONTROL_CALLS, controller)
         yield
         running.cancel()
@@ -71,15 +71,15 @@ async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
         return unit if address.name == config.name else Peer(address, config.secret)
 
     router = Router(Directory(shard_map, controller, connect))
-    listeners = [_listen(host, config.http_port)]
+    listeners = [listen(host, config.http_port)]
     if config.front_descriptor is not None:
         listeners.append(socket.socket(fileno=config.front_descriptor))
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(run_unit(unit, controller))
         await take_brief(unit, shard_map)
-        calls = _listen(host, config.address.port)
+        calls = listen(host, config.address.port)
         await serve_calls(calls, config.name, config.secret, _UNIT_CALLS, unit)
-        async with serving_http(router, listeners, config.secret, config.own_token):
+        async with serving_http(router, listeners, config.secret, config.own_token, config.dfs_url):
             yield
         unit.writer.checkpointer.due.set()  # which hurries one that is under way
         await unit.writer.checkpointer.checkpoint()
@@ -89,32 +89,25 @@ async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
 @asynccontextmanager
 async def router_service(config: RouterConfig) -> AsyncIterator[None]:
     listener = socket.socket(fileno=config.front_descriptor)
-    router = Router(await _directory(config))
-    async with serving_http(router, [listener], config.secret, config.own_token):
+    router = Router(await fetch_directory(config))
+    async with serving_http(router, [listener], config.secret, config.own_token, config.dfs_url):
         yield
 
 
 @asynccontextmanager
 async def replicator_service(config: ReplicatorConfig) -> AsyncIterator[None]:
     reports = LocalFolder(Path(config.reports_folder))
-    replicator = Replicator(await _directory(config), config.number, config.count, reports)
+    replicator = Replicator(await fetch_directory(config), config.number, config.count, reports)
     async with asyncio.TaskGroup() as tasks:
         running = tasks.create_task(replicator.run())
-        listener = _listen(config.address.host, config.address.port)
+        listener = listen(config.address.host, config.address.port)
         await serve_calls(listener, config.name, config.secret, GatewayCall, replicator)
         yield
         running.cancel()
 
 
-async def _directory(config: RouterConfig | ReplicatorConfig) -> Directory:
-    controller = Peer(config.controller, config.secret)
-    shard_map = await once_up(controller, GetMap(version=-1))
-    assert isinstance(shard_map, ShardMap)
-    return Directory(shard_map, controller, partial(Peer, secret=config.secret))
-
-
 def _machine(folder: Path, connect: Connect) -> Machine:
-    lock_folder(folder, _PREDECESSOR_SECONDS)
+    take_over(folder)
     return Machine(
         log_folder=LocalFolder(folder / "log"),
         store=Store(folder / "rows"),
@@ -126,8 +119,3 @@ def _machine(folder: Path, connect: Connect) -> Machine:
         chores=Worker("segments"),
         checkpoints=Worker("checkpoints"),
     )
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    # The supervisor keeps the port bound, without listening, so that it survives our restarts.
-    return socket.create_server((host, port), reuse_port=True)

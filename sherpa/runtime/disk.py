@@ -14,7 +14,7 @@ class File(Protocol):
     def size(self) -> int: ...
     def close(self) -> None: ...
 
-    def write(self, offset: int, data: bytes) -> None:
+    def write(self, offset: int, data: bytes | memoryview) -> None:
         """A crash may keep any part of the data, until `sync` returns."""
 
     def sync(self) -> None: ...
@@ -78,7 +78,7 @@ def drafting(folder: Folder, name: str) -> Iterator[File]:
     folder.sync()
 
 
-def _write_all(descriptor: int, offset: int, data: bytes) -> None:
+def _write_all(descriptor: int, offset: int, data: bytes | memoryview) -> None:
     written = 0
     while written < len(data):
         written += os.pwrite(descriptor, data[written:], offset + written)
@@ -100,7 +100,7 @@ class LocalFile:
         os.close(self._syncing)
         os.close(self._descriptor)
 
-    def write(self, offset: int, data: bytes) -> None:
+    def write(self, offset: int, data: bytes | memoryview) -> None:
         _write_all(self._descriptor, offset, data)
 
     def write_synced(self, offset: int, data: bytes) -> None:

@@ -11,7 +11,7 @@ from sherpa.runtime.disk import is_disk_full, make_private_folder, sync_folder
 
 # Address space, not disk: the map cannot be resized under open readers.
 _MAP_BYTES = 1 << 40
-_FORMAT_KEY = b"\x00\x00\x00\x00format"
+FORMAT_KEY = b"\x00\x00\x00\x00format"
 
 
 def open_environment(path: Path, format_version: int) -> lmdb.Environment:
@@ -21,10 +21,10 @@ def open_environment(path: Path, format_version: int) -> lmdb.Environment:
         # Engine 1.0 takes keys of over 511 bytes. No writemap: it dies of SIGBUS on a full disk.
         env = lmdb.open(str(path), map_size=_MAP_BYTES, mode=0o600, lib_version=1)
         with env.begin() as txn:
-            found = txn.get(_FORMAT_KEY)
+            found = txn.get(FORMAT_KEY)
         if found is None:
             with writing(env) as txn:
-                txn.put(_FORMAT_KEY, wanted)
+                txn.put(FORMAT_KEY, wanted)
             sync_folder(path)
     except (lmdb.Error, DiskFull) as error:
         raise CannotStart(f"Cannot open {path}: {error}") from error

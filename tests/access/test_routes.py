@@ -17,7 +17,7 @@ CALLS = {
     for method, operation in methods.items()
     if method != "parameters"
 }
-OPEN, LISTINGS = {"health"}, {"listTables", "listSubscriptions"}
+OPEN, LISTINGS = {"health"}, {"listTables", "listSubscriptions", "findDfs"}
 ON_TABLE = {
     ("read",): "get multiget scan orderedScan",
     ("write",): "set delete deleteByMethod multiset",

@@ -45,7 +45,11 @@ _SUBSCRIPTION = f"{_TABLE}/subscriptions/{{name}}"
 # Who may make each call.
 _ENDPOINTS: dict[Check, dict[str, Endpoint]] = {
     lambda _: None: {"GET /healthz": cluster.health, "GET /openapi.json": cluster.openapi},
-    _any_token: {"GET /V1/tables": tables.listing, "GET /V1/subscriptions": subscriptions.listing},
+    _any_token: {
+        "GET /V1/tables": tables.listing,
+        "GET /V1/subscriptions": subscriptions.listing,
+        "GET /V1/dfs": cluster.dfs,
+    },
     _on_table(*RIGHTS): {f"GET {_TABLE}": tables.show},
     _on_table("read", "admin"): {  # these show keys
         f"GET {_TABLE}/routes": tables.routes,

@@ -12,7 +12,7 @@ from sherpa.api.bodies import Body, Shape
 from sherpa.api.openapi import specification
 from sherpa.control.calls import AddUnit, SetUnitState, TellYak
 from sherpa.model import limits, replies
-from sherpa.model.errors import OutcomeUnknown, SherpaError
+from sherpa.model.errors import NotFound, OutcomeUnknown, SherpaError
 from sherpa.model.tables import UnitState
 from sherpa.rpc.retries import persistently
 from sherpa.runtime.answers import now
@@ -35,6 +35,12 @@ async def status(context: Context, _: Request) -> replies.Status:
     units = views.units(context.directory.map, await context.reports(Report()))
     here, health = context.directory.region, replies.Health(controller_up)
     return replies.Status(here.name, health, units, await peers.statuses(context), here.state)
+
+
+async def dfs(context: Context, _: Request) -> replies.DfsInfo:
+    if context.dfs_url is None:
+        raise NotFound("This cluster runs no DFS. Start it with `sherpa up --datanodes 1`.")
+    return replies.DfsInfo(context.dfs_url)
 
 
 async def heat(context: Context, _: Request) -> replies.ClusterHeat:

@@ -32,10 +32,13 @@ _SPREAD_SECONDS = 3.0
 
 
 class Context:
-    def __init__(self, router: Router, gate: Gate | None, secret: bytes) -> None:
+    def __init__(
+        self, router: Router, gate: Gate | None, secret: bytes, dfs_url: str | None
+    ) -> None:
         self.directory = router.directory
         self.streams = Streams(router.directory, router.budget)
         self.gate = gate
+        self.dfs_url = dfs_url
         self.stopping = False
         self._secret = secret
 

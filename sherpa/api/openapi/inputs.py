@@ -8,7 +8,7 @@ from sherpa.model.filters import OPERATORS
 from sherpa.model.stamps import STAMP_BYTES
 from sherpa.model.subscriptions import TOPIC_PATTERN
 from sherpa.model.tables import NAME_PATTERN, Consistency, Kind
-from sherpa.model.tokens import RIGHTS, TABLES_PATTERN
+from sherpa.model.tokens import PATH_RIGHTS, RIGHTS, TABLES_PATTERN
 
 _BOUND = TEXT | {"maxLength": limits.KEY_BYTES}
 _KEY = _BOUND | {"minLength": 1}
@@ -82,13 +82,18 @@ _STREAM_QUERY: list[tuple[str, Schema, str]] = [
 ]
 STREAM_PARAMETERS = PARAMETERS | {each[0]: _parameter(*each) for each in _STREAM_QUERY}
 
-_GRANT = members(
-    {
-        "tables": TEXT | {"pattern": f"^({TABLES_PATTERN})$"},
-        "allow": array(TEXT | {"enum": RIGHTS}, minItems=1),
-    },
-    *("tables", "allow"),
-)
+_GRANT = {
+    "oneOf": [
+        members(
+            {on: TEXT | {"pattern": pattern}, "allow": array(TEXT | {"enum": rights}, minItems=1)},
+            *(on, "allow"),
+        )
+        for on, pattern, rights in (
+            ("tables", f"^({TABLES_PATTERN})$", RIGHTS),
+            ("path", "^/[^*:]*$", PATH_RIGHTS),
+        )
+    ]
+}
 _SET: dict[str, Schema] = {
     "fields": {"type": "object", "description": "Merged into the record."},
     "remove": array(TEXT),

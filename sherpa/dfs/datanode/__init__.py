@@ -1,0 +1,1 @@
+"""A datanode: it keeps replicas, and carries files' bytes between clients and its peers."""

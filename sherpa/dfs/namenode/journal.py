@@ -1,0 +1,146 @@
+"""Making edits durable. One takes effect in memory at once, so every answer, a read's or a
+refusal's too, must wait until the journal has `settled`."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
+
+import msgspec
+
+from sherpa.dfs.namenode import edits, leasing, naming
+from sherpa.dfs.namenode.checkpoint import Changes, Checkpoint
+from sherpa.dfs.namenode.edits import Edit
+from sherpa.dfs.namenode.namespace import Namespace
+from sherpa.log.format import Position
+from sherpa.log.log import Log, create_log, log_id_in
+from sherpa.model.errors import DiskFull
+from sherpa.model.limits import MIB
+from sherpa.runtime.answers import now
+from sherpa.runtime.disk import Folder
+from sherpa.runtime.environments import disk_full
+from sherpa.runtime.workers import Offload
+
+_SEGMENT_BYTES = 4 * MIB
+_RESERVE_BYTES = 32 * MIB  # an edit cannot be undone, so it is refused well before the disk is full
+_FREEING = (edits.Delete, edits.Truncate, edits.Pause, edits.Release, edits.Assign)
+
+logger = logging.getLogger(__name__)
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(list[tuple[int, Edit]]).decode
+
+
+def _assign(space: Namespace, edit: edits.Assign, _: int) -> None:
+    space.duties[edit.datanode] = edit.duty
+
+
+def _skip_to(space: Namespace, edit: edits.SkipTo, _: int) -> None:
+    space.last_number = max(space.last_number, edit.number)
+
+
+_APPLY: dict[type, Callable[[Namespace, Any, int], None]] = {
+    edits.MakeDirectories: naming.make_directories,
+    edits.Delete: naming.delete,
+    edits.Rename: naming.rename,
+    edits.Truncate: naming.truncate,
+    edits.Alter: naming.alter,
+    edits.SetQuota: naming.set_quota,
+    edits.Open: leasing.open_file,
+    edits.Resume: leasing.resume,
+    edits.Save: leasing.save,
+    edits.Pause: leasing.pause,
+    edits.Release: leasing.release,
+    edits.Assign: _assign,
+    edits.SkipTo: _skip_to,
+}
+
+
+class Machine(NamedTuple):
+    log_folder: Folder
+    checkpoint: Checkpoint
+    wall_ns: Callable[[], int]
+    commits: Offload
+    chores: Offload
+
+
+class Journal:
+    def __init__(self, machine: Machine, new_id: int, checkpoint_edits: int = 5000) -> None:
+        """Recovers the namespace, or founds one with `new_id`."""
+        self._machine = machine
+        self._checkpoint_edits = checkpoint_edits
+        known_id = log_id_in(machine.log_folder)
+        self.space, since = machine.checkpoint.load(known_id)
+        if known_id is None:
+            create_log(machine.log_folder, new_id, _SEGMENT_BYTES)
+        self._unsaved_edits = 0
+        self._log = Log(
+            machine.log_folder,
+            since,
+            self._replay,
+            commits=machine.commits,
+            chores=machine.chores,
+            segment_bytes=_SEGMENT_BYTES,
+            floor_bytes=0,
+        )
+        self.id = self._log.id
+        self.space.affected.clear()
+        self._waiting: list[tuple[int, Edit]] = []
+        self._has_work = asyncio.Event()
+        self._latest: asyncio.Event | None = None  # set when all that is in memory is on disk
+        self._room = self._room_known_until = 0.0
+
+    def record(self, edit: Edit) -> None:
+        if not isinstance(edit, _FREEING) and self._free_bytes() < _RESERVE_BYTES:
+            raise disk_full()
+        moment = self._machine.wall_ns() // 1_000_000
+        _APPLY[type(edit)](self.space, edit, moment)
+        if not self._waiting:
+            self._latest = asyncio.Event()
+            self._has_work.set()
+        self._waiting.append((moment, edit))
+
+    async def settled(self) -> None:
+        if self._latest is not None:
+            await self._latest.wait()
+
+    async def run(self) -> NoReturn:
+        async with asyncio.TaskGroup() as tasks:
+            saving: asyncio.Task[None] | None = None
+            while True:
+                await self._has_work.wait()
+                self._has_work.clear()
+                batch, self._waiting, done = self._waiting, [], self._latest
+                assert done is not None
+                self._unsaved_edits += len(batch)
+                changes = None
+                if self._unsaved_edits >= self._checkpoint_edits and (not saving or saving.done()):
+                    # Only here is memory exactly at the end of a batch.
+                    changes, self._unsaved_edits = Changes(self.space, self.id), 0
+                end = await self._log.append(_encode(batch))
+                done.set()
+                if changes:
+                    saving = tasks.create_task(self._save(changes, end))
+
+    def close(self) -> None:
+        self._log.close()
+        self._machine.checkpoint.close()
+
+    async def _save(self, changes: Changes, position: Position) -> None:
+        try:
+            await self._machine.chores(partial(self._machine.checkpoint.save, changes, position))
+        except DiskFull:
+            logger.warning("There is no room for a checkpoint.")
+            self.space.tree.unsaved = changes.entries | self.space.tree.unsaved
+        else:
+            await self._log.discard_before(position.offset)
+
+    def _replay(self, payload: bytes, _: Position) -> None:
+        for moment, edit in _decode(payload):
+            _APPLY[type(edit)](self.space, edit, moment)
+            self._unsaved_edits += 1
+
+    def _free_bytes(self) -> float:
+        if now() >= self._room_known_until:
+            self._room, self._room_known_until = self._log.free_bytes(), now() + 0.1
+        return self._room

@@ -1,0 +1,24 @@
+"""One call to the namenode, and its sender."""
+
+from typing import NamedTuple
+
+from sherpa.dfs.namenode.access import owner_of
+from sherpa.dfs.namenode.inodes import Inode
+from sherpa.dfs.namenode.namenode import Namenode
+from sherpa.dfs.web.queries import Query
+from sherpa.model.paths import Path
+from sherpa.model.tokens import Token
+
+
+class Asked(NamedTuple):
+    namenode: Namenode
+    query: Query
+    path: Path
+    token: Token | None
+
+    @property
+    def owner(self) -> str:
+        return owner_of(self.token, self.query.caller)
+
+    def inode(self) -> Inode:
+        return self.namenode.space.tree.inode(self.path)

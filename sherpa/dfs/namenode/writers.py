@@ -1,0 +1,123 @@
+"""Serving writers: leases, the places for their blocks, and recovery when one dies."""
+
+import asyncio
+from contextlib import suppress
+from random import Random
+from typing import NoReturn
+
+from sherpa.dfs import calls
+from sherpa.dfs.calls import Attempt, Located, Permit, Settings, Traits, Version
+from sherpa.dfs.errors import BlockMissing, LeaseLost, missing
+from sherpa.dfs.namenode import edits
+from sherpa.dfs.namenode.journal import Journal
+from sherpa.dfs.namenode.locations import Locations
+from sherpa.dfs.namenode.namespace import Lease
+from sherpa.dfs.namenode.placement import pipeline
+from sherpa.dfs.namenode.safe_mode import Safety
+from sherpa.model import limits
+from sherpa.model.errors import DiskFull, OutcomeUnknown, SherpaError, TooLarge, Unavailable
+from sherpa.model.paths import Path, shown
+from sherpa.runtime.answers import now
+
+_INDEX_BITS = 20  # a block's id is its first generation, then its place in the file
+_ABANDONED_SECONDS = 3600.0  # a client that is only paused keeps a lease that nobody else wants
+_SWEEP_SECONDS = 0.5
+
+
+class Writers:
+    def __init__(
+        self, journal: Journal, locations: Locations, safety: Safety, random: Random
+    ) -> None:
+        self._journal, self._space = journal, journal.space
+        self._locations, self._members = locations, locations.members
+        self._safety = safety
+        self._random = random
+        self._heard_at: dict[int, float] = {}
+
+    def open(self, path: Path, how: Settings, owner: str, held: bool) -> Lease:
+        self.recover(path)
+        above = self._space.tree.above(path)
+        if not how.parents and len(above) < len(path):
+            raise missing(path[:-1])
+        group = above[-1].traits.group if above else ""
+        traits = Traits(owner, group, how.permission, how.replication, how.block_bytes)
+        self._journal.record(edits.Open(path, how.mode, traits, held))
+        self.renew((lease := self._space.leases.by_path[path]).id)
+        return lease
+
+    def recover(self, path: Path) -> None:
+        """Frees the path, if its writer has died."""
+        if (lease := self._space.leases.by_path.get(path)) and self._is_silent(lease):
+            self._journal.record(edits.Release(lease.id))
+
+    def renew(self, lease: int) -> None:
+        self._heard_at[lease] = now()
+
+    def resume(self, lease: Lease, offset: int) -> None:
+        self._journal.record(edits.Resume(lease.id, offset))
+        self.renew(lease.id)
+
+    def permit(self, lease: Lease, writer: str) -> Permit:
+        assert lease.generation is not None
+        attempt, file = Attempt(lease.id, lease.generation), lease.file
+        first = None
+        if file.length % file.traits.block_bytes:
+            first = self._locations.located(file.blocks[-1], writer, spoiled_too=False)
+            alive = {member.name for member in self._members.alive(file.blocks[-1].holders)}
+            first.holders[:] = [each for each in first.holders if each.address.name in alive]
+            if not alive:
+                self.give_up(attempt)
+                raise BlockMissing(f"No datanode that is up has the end of {shown(lease.path)}.")
+        else:
+            with suppress(SherpaError):  # an empty upload needs no block. Any other asks again
+                first = self.place(calls.PlaceBlock(attempt, writer, []))
+        return Permit(attempt, file.traits.block_bytes, first)
+
+    def place(self, call: calls.PlaceBlock) -> Located:
+        file = self._space.leases.of(call.attempt).file
+        if len(file.blocks) >= limits.FILE_BLOCKS:
+            raise TooLarge(f"A file has at most {limits.FILE_BLOCKS:,} blocks. Use larger ones.")
+        roomy = self._members.with_room(0)
+        free = [member for member in roomy if member.name not in call.avoid] or roomy
+        if not free:
+            if self._members.serving(self._members.fresh()):
+                raise DiskFull("Every datanode's disk is full. Delete files, or add a datanode.")
+            raise Unavailable("No datanode is up. Retry shortly.")
+        chosen = pipeline(call.writer, file.traits.replication, free, self._random)
+        number = call.attempt.generation << _INDEX_BITS | len(file.blocks)
+        return Located(Version(number, call.attempt.generation, 0), [m.contact for m in chosen])
+
+    def save(self, call: calls.SaveBlock) -> None:
+        saved, blocks = call.block.block if call.block else None, self._space.blocks
+        try:
+            self._journal.record(edits.Save(call.attempt, saved, call.then))
+        except LeaseLost:
+            if not call.repeated:
+                raise
+            if not (saved and saved.id in blocks and blocks[saved.id].version() == saved):
+                raise OutcomeUnknown(
+                    "The namenode restarted as the upload ended. Look at the file to find out."
+                ) from None
+        if call.block:
+            self._locations.rewritten(blocks[call.block.block.id], call.block)
+
+    def give_up(self, attempt: Attempt) -> None:
+        with suppress(LeaseLost):
+            held = self._space.leases.of(attempt).held
+            self._journal.record(
+                edits.Pause(attempt.lease) if held else edits.Release(attempt.lease)
+            )
+
+    async def run(self) -> NoReturn:
+        while True:
+            await asyncio.sleep(_SWEEP_SECONDS)
+            leases = self._space.leases.by_id
+            self._heard_at = {number: self._heard_at.get(number, now()) for number in leases}
+            for lease in [] if self._safety.reason() else list(leases.values()):
+                if now() > self._heard_at[lease.id] + _ABANDONED_SECONDS:
+                    self._journal.record(edits.Release(lease.id))
+                elif lease.generation and self._is_silent(lease):
+                    self.give_up(Attempt(lease.id, lease.generation))
+
+    def _is_silent(self, lease: Lease) -> bool:
+        return now() > self._heard_at.get(lease.id, now()) + self._members.patience_seconds

@@ -1,0 +1,107 @@
+"""Serving connections. The store's server reads each request whole, and these can be terabytes."""
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, suppress
+
+from sherpa.api.guard import check_caller
+from sherpa.dfs.web.bodies import Body
+from sherpa.dfs.web.heads import Head, head_too_large, parse_head
+from sherpa.dfs.web.replies import Reply, error_reply
+from sherpa.model import limits
+from sherpa.model.errors import Overloaded, SherpaError
+from sherpa.runtime.answers import as_answer
+
+type Handler = Callable[[Head, Body], Awaitable[Reply]]
+
+_LINGER_SECONDS = 2.0
+_DISCARD_BYTES = 256 * limits.KIB
+
+
+class _Server:
+    def __init__(self, handler: Handler) -> None:
+        self._handler = handler
+        self._connections = 0
+
+    async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._connections += 1
+        try:
+            try:
+                if self._connections > limits.DFS_CONNECTIONS:
+                    raise Overloaded("The server has too many connections. Retry shortly.")
+                while await self._exchange(reader, writer):
+                    pass
+            except SherpaError as refusal:
+                writer.write(error_reply(refusal).start(closing=True))
+            await _part(reader, writer)
+        except OSError, asyncio.IncompleteReadError:
+            pass  # the client has gone, or has been silent for too long
+        finally:
+            self._connections -= 1
+            writer.transport.abort()
+
+    async def _exchange(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
+        """Says whether the connection can take another request."""
+        try:
+            async with asyncio.timeout(limits.IDLE_SECONDS):
+                head = parse_head(await reader.readuntil(b"\r\n\r\n"))
+        except asyncio.LimitOverrunError:
+            raise head_too_large() from None
+        body = Body(head.headers, reader, writer)
+        try:
+            check_caller(head.headers, b"")
+            reply = await self._handler(head, body)
+        except Exception as error:  # noqa: BLE001 - the caller must get an answer
+            reply = error_reply(as_answer(error))
+        reusable = head.keep_alive and not (body.withheld or body.broken or head.method == "HEAD")
+        whole = await _send(reply, writer, closing=not reusable)
+        # Most clients read no reply until they have sent all of their body.
+        if not (body.ended or body.withheld or body.broken):
+            with suppress(SherpaError):
+                async with asyncio.timeout(limits.TRANSFER_STALLED_SECONDS):
+                    while await body.read(_DISCARD_BYTES):
+                        pass
+        return reusable and whole and body.ended
+
+
+async def serve_http(
+    listener: socket.socket, handler: Handler, buffer_bytes: int
+) -> asyncio.Server:
+    converse = _Server(handler).converse
+    return await asyncio.start_server(converse, sock=listener, limit=buffer_bytes, backlog=2048)
+
+
+async def _send(reply: Reply, writer: asyncio.StreamWriter, closing: bool) -> bool:
+    left = reply.more_bytes
+    if not writer.is_closing():
+        writer.write(reply.start(closing))
+    if reply.more is not None:
+        with suppress(SherpaError):  # all that can be said now is to stop short
+            async with aclosing(reply.more) as pieces:
+                async for piece in pieces:
+                    await _drain(writer)
+                    writer.write(piece)
+                    left -= len(piece)
+    await _drain(writer)
+    return not left
+
+
+async def _drain(writer: asyncio.StreamWriter) -> None:
+    if writer.is_closing():
+        raise ConnectionResetError
+    if writer.transport.get_write_buffer_size():
+        async with asyncio.timeout(limits.TRANSFER_STALLED_SECONDS):
+            await writer.drain()
+
+
+async def _part(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    """Closing over unsent output or unread input would lose the reply."""
+    if writer.is_closing():
+        return
+    writer.transport.set_write_buffer_limits(0)
+    await _drain(writer)
+    writer.write_eof()
+    async with asyncio.timeout(_LINGER_SECONDS):
+        while await reader.read(_DISCARD_BYTES):
+            pass
