@@ -114,7 +114,10 @@ class World:
         await asyncio.gather(*self._keepers, return_exceptions=True)
 
     def _keep(self, name, run):
-        self._keepers.append(asyncio.create_task(self._keep_running(name, run)))
+        self.keep(self._keep_running(name, run))
+
+    def keep(self, work):
+        self._keepers.append(asyncio.create_task(work))
 
     async def _keep_running(self, name, run):
         while True:
@@ -150,15 +153,15 @@ class World:
             )
             await asyncio.sleep(self.network.delay())
 
-        wall_ns = partial(self._wall_ns, process.name)
+        wall_ns = partial(self.wall_ns, process.name)
         process.handler = Controller(self.catalog_of(region), save, connect, wall_ns)
         await process.handler.run()
 
     async def _run_unit(self, process):
         name, region = process.name, region_of(process.name)
         store, connect = Store(self.folder / name), self.network.connector(process)
-        threads = [partial(self._offload, process, asyncio.Lock()) for _ in range(3)]
-        wall_ns = partial(self._wall_ns, name)
+        threads = [partial(self.offload, process, asyncio.Lock()) for _ in range(3)]
+        wall_ns = partial(self.wall_ns, name)
         machine = Machine(self.disks[name], store, wall_ns, self.random, 0, connect, *threads)
         try:
             unit = self.units[name] = Unit(name, region, machine, self.sizes)
@@ -183,11 +186,11 @@ class World:
         controller = connect(address(f"{region_of(process.name)}-controller"))
         return Directory(await once_up(controller, GetMap(-1)), controller, connect)
 
-    def _wall_ns(self, name):
+    def wall_ns(self, name):
         skew = self.skews[name] + self.skews[region_of(name)]
         return int((1_800_000_000 + asyncio.get_running_loop().time() + skew) * 1e9)
 
-    async def _offload(self, process, thread, job):
+    async def offload(self, process, thread, job):
         async with thread:
             await asyncio.sleep(self.network.delay())
             try:
