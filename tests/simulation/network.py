@@ -1,5 +1,7 @@
 """A network that delays, reorders, loses and repeats calls. Every message is really encoded."""
 
+from functools import cache
+
 import msgspec
 
 from sherpa.model.errors import OutcomeUnknown, SherpaError
@@ -34,62 +36,75 @@ class Network:
 
 class Link:
     def __init__(self, network, caller, name):
-        self._network, self._caller, self._name = network, caller, name
-        self._way = region_of(caller.name), region_of(name)
+        self.network, self.caller, self.name = network, caller, name
+        self.way = region_of(caller.name), region_of(name)
 
     def send(self, call, respond):
-        network, caller = self._network, self._caller
-        callee = network.processes.get(self._name)
+        network, caller = self.network, self.caller
+        callee = network.processes.get(self.name)
         if not caller.alive:
             return
-        if not callee or not callee.alive or not callee.handler or self._is_cut(self._way):
-            caller.later(network.delay(), lambda: respond(Unreachable(f"{self._name} is down.")))
+        if not callee or not callee.alive or not callee.handler or self.is_cut(self.way):
+            caller.later(network.delay(), respond, Unreachable(f"{self.name} is down."))
             return
-        message, answered = encode(call), []
-
-        def settle(outcome):
-            if not answered:
-                answered.append(True)
-                callee.on_death.pop(lose, None)
-                timer.cancel()
-                respond(outcome)
-
-        def lose():
-            error = Unreachable if call.repeatable else OutcomeUnknown
-            caller.later(network.delay(), lambda: settle(error(f"{self._name} went away.")))
-
-        def reply(outcome):
-            if not callee.alive or network.loses() or self._is_cut(self._way[::-1]):
-                return lose()
-            if isinstance(outcome, SherpaError):
-                outcome = outcome.to_failure().to_error()
-            else:
-                outcome = answer_decoder(type(call))(encode(outcome))
-            return caller.later(self._delay(), lambda: settle(outcome))
-
-        def deliver(to, answer):
-            if to.handler:
-                to.handler.send(msgspec.msgpack.decode(message, type=type(call)), answer)
-
-        def deliver_again():
-            to = network.processes[self._name]  # by now, perhaps its successor
-            to.later(0, lambda: deliver(to, lambda _: None))
-
-        timer = caller.later(call.seconds, lose)
-        callee.on_death[lose] = None
+        exchange = Exchange(self, callee, call, respond)
         if network.loses():
-            lose()
+            exchange.lose()
         else:
-            callee.later(self._delay(), lambda: deliver(callee, reply))
+            callee.later(self.delay(), exchange.deliver, callee, exchange.reply)
         if is_safe_to_repeat(call) and network.random.random() < 3 * network.loss:
-            caller.later(network.random.uniform(0, 3), deliver_again)
+            caller.later(network.random.uniform(0, 3), exchange.deliver_again)
 
-    def _delay(self):
-        return self._network.delay() + (self._way[0] != self._way[1]) * ABROAD_SECONDS
+    def delay(self):
+        return self.network.delay() + (self.way[0] != self.way[1]) * ABROAD_SECONDS
 
-    def _is_cut(self, way):
-        network = self._network
-        return way in network.severed or bool(network.cut_off & {self._caller.name, self._name})
+    def is_cut(self, way):
+        cut_off = self.network.cut_off
+        return way in self.network.severed or self.caller.name in cut_off or self.name in cut_off
+
+
+class Exchange:
+    """One call and its answer. As closures these would form a cycle, for the collector to find."""
+
+    def __init__(self, link, callee, call, respond):
+        self._link, self._callee, self._call, self._respond = link, callee, call, respond
+        self._message, self._answered = encode(call), False
+        self._timer = link.caller.later(call.seconds, self.lose)
+        callee.on_death[self.lose] = None
+
+    def deliver(self, to, answer):
+        if to.handler:
+            to.handler.send(_call_decoder(type(self._call))(self._message), answer)
+
+    def deliver_again(self):
+        to = self._link.network.processes[self._link.name]  # by now, perhaps its successor
+        to.later(0, self.deliver, to, lambda _: None)
+
+    def reply(self, outcome):
+        link = self._link
+        if not self._callee.alive or link.network.loses() or link.is_cut(link.way[::-1]):
+            return self.lose()
+        if isinstance(outcome, SherpaError):
+            outcome = outcome.to_failure().to_error()
+        else:
+            outcome = answer_decoder(type(self._call))(encode(outcome))
+        return link.caller.later(link.delay(), self._settle, outcome)
+
+    def lose(self):
+        link, error = self._link, Unreachable if self._call.repeatable else OutcomeUnknown
+        link.caller.later(link.network.delay(), self._settle, error(f"{link.name} went away."))
+
+    def _settle(self, outcome):
+        if not self._answered:
+            self._answered = True
+            self._callee.on_death.pop(self.lose, None)
+            self._timer.cancel()
+            self._respond(outcome)
+
+
+@cache
+def _call_decoder(kind):
+    return msgspec.msgpack.Decoder(kind).decode
 
 
 def is_safe_to_repeat(call):

@@ -23,12 +23,14 @@ class Process:
     def start(self, work):
         return asyncio.get_running_loop().create_task(work, context=self.context.copy())
 
-    def later(self, seconds, callback):
-        def if_alive():
-            if self.alive:
-                callback()
+    def later(self, seconds, callback, *arguments):
+        loop, context = asyncio.get_running_loop(), self.context.copy()
+        when = loop.time() + seconds
+        return loop.call_at(when, self._if_alive, callback, arguments, context=context)
 
-        return asyncio.get_running_loop().call_later(seconds, if_alive, context=self.context.copy())
+    def _if_alive(self, callback, arguments):
+        if self.alive:
+            callback(*arguments)
 
     def kill(self):
         if self.alive:

@@ -8,8 +8,6 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import looptime
-
 from sherpa.control import calls
 from sherpa.control.joining import once_up
 from sherpa.feed.feed import Feed
@@ -17,6 +15,7 @@ from sherpa.model import keys
 from sherpa.model.errors import BadRequest, Conflict, NotFound, OutcomeUnknown, Unavailable
 from sherpa.model.tables import Definition
 from sherpa.rpc.calls import ask
+from tests.simulation.loop import VirtualLoop
 from tests.simulation.processes import Process, owned_task, region_of
 from tests.simulation.workload import KEYS, TABLE, Subscriber, Workload
 from tests.simulation.world import World
@@ -45,13 +44,10 @@ def simulate(story, seed, **options):
             await world.stop()
         return world.trace
 
-    def new_loop():
-        return looptime.patch_event_loop(asyncio.SelectorEventLoop(), _enabled=True, noop_cycles=0)
-
     with (
         warnings.catch_warnings(action="ignore", category=RuntimeWarning),  # of killed coroutines
         TemporaryDirectory(dir=MEMORY) as folder,
-        asyncio.Runner(loop_factory=new_loop) as runner,
+        asyncio.Runner(loop_factory=VirtualLoop) as runner,
     ):
         return runner.run(main(Path(folder)))
 
