@@ -1,3 +1,5 @@
+import gc
+import os
 from itertools import count
 
 import pytest
@@ -15,6 +17,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# Container images often set this. Every server and command would then compile Sherpa anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 _names = (f"t{number}" for number in count())
 
@@ -55,6 +60,10 @@ def api(cluster):
 def table(db, name):
     """Ordered, with a shard on each unit."""
     return db.create_table(name, kind="ordered", split_at=["m"])
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that collections skip every module and test
 
 
 def pytest_addoption(parser):
