@@ -6,7 +6,6 @@ import warnings
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sherpa.control import calls
 from sherpa.control.joining import once_up
@@ -19,9 +18,9 @@ from tests.simulation.loop import VirtualLoop
 from tests.simulation.processes import Process, owned_task, region_of
 from tests.simulation.workload import KEYS, TABLE, Subscriber, Workload
 from tests.simulation.world import World
+from tests.storage.simulated_disk import folder_in_memory
 
 TROUBLE_SECONDS = 5
-MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 
 
 def simulate(story, seed, **options):
@@ -46,7 +45,7 @@ def simulate(story, seed, **options):
 
     with (
         warnings.catch_warnings(action="ignore", category=RuntimeWarning),  # of killed coroutines
-        TemporaryDirectory(dir=MEMORY) as folder,
+        folder_in_memory() as folder,
         asyncio.Runner(loop_factory=VirtualLoop) as runner,
     ):
         return runner.run(main(Path(folder)))

@@ -4,8 +4,15 @@ Until they are synced, each sector of a write and each change to the folder may 
 """
 
 import errno
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 SECTOR = 64
+
+
+def folder_in_memory():
+    """For the LMDB beside a simulated disk. No real power is cut, so real syncs only take time."""
+    return TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None)
 
 
 class PowerCut(Exception):

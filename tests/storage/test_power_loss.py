@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from sherpa.storage.store import Store
 from tests.storage import simulated_disk
 from tests.storage.rig import Rig, deleting, setting
-from tests.storage.simulated_disk import PowerCut
+from tests.storage.simulated_disk import PowerCut, folder_in_memory
 
 FATES = {
     "all lost": lambda random: False,
@@ -64,10 +65,14 @@ class History:
         assert shard.records == len(shown)
 
 
-async def survive(folder, cuts, fate):
+async def survive(cuts, fate):
     """Whether the run was long enough to meet the last cut."""
-    rig, random = Rig(folder), Random(str(cuts))
-    history = History(rig)
+    with folder_in_memory() as folder:
+        return await survive_on(Rig(Path(folder)), cuts, fate)
+
+
+async def survive_on(rig, cuts, fate):
+    history, random = History(rig), Random(str(cuts))
     for cut in cuts:
         rig.disk.cut_at = cut
         with suppress(PowerCut):
@@ -85,23 +90,23 @@ async def survive(folder, cuts, fate):
 
 
 @pytest.mark.parametrize("fate", FATES)
-async def test_no_acknowledged_write_is_lost_at_any_step(tmp_path, fate):
+async def test_no_acknowledged_write_is_lost_at_any_step(fate):
     for step in count(1):
-        if not await survive(tmp_path / str(step), [step], FATES[fate]):
+        if not await survive([step], FATES[fate]):
             break
     assert step > 100
 
 
 @pytest.mark.parametrize("first", range(5, 130, 9))
-async def test_nor_when_the_power_goes_again_during_recovery(tmp_path, first):
+async def test_nor_when_the_power_goes_again_during_recovery(first):
     for second in range(1, 16):
-        assert await survive(tmp_path / str(second), [first, second], FATES["some kept"])
+        assert await survive([first, second], FATES["some kept"])
 
 
-async def test_a_missing_sync_would_be_caught(tmp_path, monkeypatch):
+async def test_a_missing_sync_would_be_caught(monkeypatch):
     monkeypatch.setattr(simulated_disk.File, "write_synced", simulated_disk.File.write)
     with pytest.raises(AssertionError, match="a write was lost"):
-        await survive(tmp_path, [25], FATES["all lost"])
+        await survive([25], FATES["all lost"])
 
 
 def test_lmdb_syncs_what_the_simulation_assumes_it_does(tmp_path):
