@@ -241,8 +241,9 @@ class Machine(RuleBasedStateMachine):
 @pytest.mark.parametrize("through", ["the owner", "a lone router"])
 def test_the_store_agrees_with_a_dict(tmp_path, through):
     direct = through == "the owner"
+    small = "--write-buffer=1", "--log-retention=8"  # or the logs keep 2 GiB of filler
     with (
-        Cluster(tmp_path, "--write-buffer=1", f"--routers={int(not direct)}") as cluster,
+        Cluster(tmp_path, *small, f"--routers={int(not direct)}") as cluster,
         Client(cluster.url, direct=direct) as db,
     ):
         run_state_machine_as_test(
