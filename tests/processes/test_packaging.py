@@ -41,6 +41,7 @@ def test_it_installs_and_runs(tmp_path, source):
     programs = tmp_path / "env" / "bin"
     venv.create(programs.parent)
     pip = [sys.executable, "-m", "pip", "--python", programs / "python", "install", "--quiet"]
+    pip.append("--no-compile")  # most of what the dependencies hold is never imported
     pinned = ["--constraint", ROOT / "constraints.txt"]
     subprocess.run([*pip, *pinned, source(tmp_path)], check=True, cwd=tmp_path)
 
