@@ -9,7 +9,6 @@ from starlette.requests import Request
 from sherpa.api.admin import peers, views
 from sherpa.api.admin.context import NOTHING, Context, small_body
 from sherpa.api.bodies import Body, Shape
-from sherpa.api.openapi import specification
 from sherpa.control.calls import AddUnit, SetUnitState, TellYak
 from sherpa.model import limits, replies
 from sherpa.model.errors import NotFound, OutcomeUnknown, SherpaError
@@ -88,4 +87,7 @@ async def health(_: Context, __: Request) -> replies.Health:
 
 
 async def openapi(_: Context, __: Request) -> object:
+    # Making its schemas would add a twentieth to the start of every server process.
+    from sherpa.api.openapi import specification
+
     return specification()
