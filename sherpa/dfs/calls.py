@@ -164,7 +164,7 @@ class Poll(Call[Heartbeat]):
 
     namespace: int
     drop: list[int]
-    ended: list[int]  # generations
+    judged: list[Version]  # of the last heartbeat's `written`, those whose attempts are over
 
 
 class ListReplicas(Call[list[Version]]):

@@ -33,6 +33,10 @@ class NotADirectory(Refused):
     code = "not_a_directory"
 
 
+class NotForFiles(NotADirectory):
+    code = "not_for_files"
+
+
 class NotAFile(NotFound):
     code = "not_a_file"
 
@@ -96,6 +100,7 @@ _IN_JAVA: dict[type, tuple[int, str]] = {
     TooLarge: (403, "java.io.IOException"),
     AlreadyExists: (403, f"{_FS}.FileAlreadyExistsException"),
     NotADirectory: (403, f"{_FS}.ParentNotDirectoryException"),
+    NotForFiles: (403, f"{_FS}.PathIsNotDirectoryException"),
     NotEmpty: (403, f"{_FS}.PathIsNotEmptyDirectoryException"),
     BeingWritten: (403, f"{_HDFS}.protocol.AlreadyBeingCreatedException"),
     LeaseLost: (403, f"{_HDFS}.server.namenode.LeaseExpiredException"),

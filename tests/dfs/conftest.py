@@ -2,25 +2,24 @@ from uuid import uuid4
 
 import pytest
 
-from sherpa.dfs.client.filesystem import DfsFileSystem
-from tests.cluster import Cluster
+from tests.dfs.rig import Dfs
 
 
 @pytest.fixture(scope="session")
-def dfs_cluster(tmp_path_factory):
+def dfs(tmp_path_factory):
     """Three datanodes, shared by the tests that leave them running."""
-    with Cluster(tmp_path_factory.mktemp("dfs"), "--units=1", datanodes=3) as running:
+    with Dfs(tmp_path_factory.mktemp("dfs"), "--dfs-timeout=2", datanodes=3) as running:
         yield running
 
 
 @pytest.fixture
-def dfs_url(dfs_cluster):
-    return dfs_cluster.announced()["dfs"]
+def dfs_url(dfs):
+    return dfs.announced()["dfs"]
 
 
 @pytest.fixture
-def fs(dfs_cluster):
-    return DfsFileSystem(dfs_cluster.url)
+def fs(dfs):
+    return dfs.fs
 
 
 @pytest.fixture

@@ -200,6 +200,7 @@ GET ?op=LISTSTATUS => 200 type=FILE,DIRECTORY,FILE,DIRECTORY childrenNum=0,1,0,0
 GET b?op=LISTSTATUS => 200 pathSuffix=EMPTY length=5
 GET missing?op=LISTSTATUS => 404 FileNotFoundException "does not exist"
 GET b/under?op=LISTSTATUS => 403 AccessControlException
+sherpa => 404 FileNotFoundException
 GET ?op=LISTSTATUS_BATCH => 200 DirectoryListing.remainingEntries=0
 GET ?op=LISTSTATUS_BATCH => 200 partialListing.FileStatuses.FileStatus.pathSuffix=Z,a,b,c
 GET ?op=LISTSTATUS_BATCH&startafter=a => 200 pathSuffix=b,c
@@ -210,6 +211,7 @@ GET missing?op=LISTSTATUS_BATCH => 404 FileNotFoundException "does not exist"
 # HDFS sorts by Java's signed bytes, which puts all else before ASCII.
 PUT %C3%A9?op=MKDIRS => 200
 GET ?op=LISTSTATUS => 200 pathSuffix=é,Z,a,b,c
+sherpa => 200 pathSuffix=Z,a,b,c,é
 """
 
 CASES["rename"] = """
@@ -266,6 +268,7 @@ PUT d/e/f?op=CREATE body=x => 201
 PUT f?op=CREATE body=x => 201
 PUT empty?op=MKDIRS => 200
 DELETE f/under?op=DELETE => 403 AccessControlException
+sherpa => 200 boolean=false
 DELETE f?op=DELETE => 200 boolean=true
 DELETE f?op=DELETE => 200 boolean=false
 DELETE empty?op=DELETE => 200 boolean=true
@@ -324,6 +327,8 @@ PUT q/f?op=SETREPLICATION&replication=2 => 403 DSQuotaExceededException
 PUT outside?op=RENAME&destination=$/q/g => 403 DSQuotaExceededException
 # A block counts at its full size while it is being written.
 PUT q/g?op=CREATE&blocksize=1048576&replication=1 body=x => 403 DSQuotaExceededException
+sherpa => 201
+DELETE q/g?op=DELETE => 200
 PUT q?op=SETQUOTA&storagespacequota=-1 => 200
 PUT q/f?op=SETREPLICATION&replication=2 => 200 boolean=true
 GET q?op=GETQUOTAUSAGE => 200 quota=10 spaceQuota=-1 spaceConsumed=2000000
@@ -421,6 +426,7 @@ GET d/../d/f?op=GETFILESTATUS => 404 FileNotFoundException
 GET d/%2E%2E/d/f?op=GETFILESTATUS => 404 FileNotFoundException
 PUT e/?op=MKDIRS => 200 boolean=true
 PUT e//g?op=MKDIRS => 400 InvalidPathException
+sherpa => 200 boolean=true
 PUT e/../h?op=MKDIRS => 400 InvalidPathException
 PUT a:b?op=MKDIRS => 400 InvalidPathException
 PUT a%3Ab?op=CREATE => 400 InvalidPathException

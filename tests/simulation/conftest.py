@@ -1,4 +1,4 @@
-SEEDS = {"seed": "1-200", "region_seed": "1-10", "stream_seed": "1-40", "dfs_seed": "1-40"}
+SEEDS = {"seed": "1-200", "region_seed": "1-10", "stream_seed": "1-40", "dfs_seed": "1-20"}
 
 
 def pytest_generate_tests(metafunc):

@@ -111,7 +111,9 @@ async def files_under_faults(world):
     dfs.processes[wiped].kill()
     for file in world.disks[rotten].files.values():
         if file.content:
-            file.write(at := world.random.randrange(len(file.content)), bytes([~file.content[at] & 255]))
+            file.write(
+                at := world.random.randrange(len(file.content)), bytes([~file.content[at] & 255])
+            )
             file.sync()
     for author in authors:
         with suppress(SherpaError):
@@ -139,7 +141,7 @@ async def make_trouble(dfs):
 
 
 async def settle(dfs, authors):
-    """Without help, each file must come to have exactly its replicas, and the disks nothing else."""
+    """Unaided, each file must come to have exactly its replicas, and the disks nothing else."""
     dfs.world.network.loss = 0
     dfs.world.network.cut_off.clear()
     for disk in dfs.world.disks.values():

@@ -8,6 +8,7 @@ _NUMBERS = {
     "not_found": errno.ENOENT,
     "not_a_file": errno.EISDIR,
     "not_a_directory": errno.ENOTDIR,
+    "not_for_files": errno.ENOTDIR,
     "already_exists": errno.EEXIST,
     "not_empty": errno.ENOTEMPTY,
     "unauthenticated": errno.EACCES,

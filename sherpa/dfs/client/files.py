@@ -56,7 +56,7 @@ class WritableFile(AbstractBufferedFile):  # type: ignore[misc]
 
     def _send(self, then: str) -> None:
         try:
-            self._upload.send(self.buffer.getbuffer(), then)
+            self._upload.send(self.buffer.getvalue(), then)
         except BaseException:
             self.discard()
             raise

@@ -104,20 +104,17 @@ class Datanode:
             raise Conflict(f"{self.name} belongs to another namespace.")
         self._polled_at = now()
         replicas, drafts = self._replicas, self._intake.drafts
-        await self._intake.forget(set(call.ended))
+        await self._intake.forget(call.judged)
         if call.drop:
             with suppress(DiskFull):  # the next block report shows them again
-                await replicas.drop(call.drop)
-        written = [
-            Version(n, d.generation, d.sealed_length) for n, d in islice(drafts.items(), _LISTED)
-        ]
+                await self._intake.drop(call.drop)
         return Heartbeat(
             self._contact.incarnation,
             replicas.capacity,
             replicas.free_bytes(),
             replicas.index.used,
             list(self.uploads.leases),
-            written,
+            [draft.version() for draft in islice(drafts.values(), _LISTED)],
             list(islice(replicas.damaged, _LISTED)),
         )
 

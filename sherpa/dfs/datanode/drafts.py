@@ -3,7 +3,7 @@
 from contextlib import closing
 from functools import partial
 
-from sherpa.dfs.calls import Packet
+from sherpa.dfs.calls import Packet, Version
 from sherpa.dfs.checksums import chunk_start, sums_before, sums_of
 from sherpa.dfs.datanode.index import Header, Replica
 from sherpa.dfs.datanode.replicas import Replicas, file_name
@@ -23,6 +23,9 @@ class Draft:
         self._kept_sums = base.contents[: sums_before(self._start)] if base else b""
         self._sums: dict[int, bytes] = {}  # by offset: after a failure, packets come in any order
         self._tail = b""
+
+    def version(self) -> Version:
+        return Version(self._number, self.generation, self.sealed_length)
 
     async def add(self, packet: Packet) -> None:
         if packet.offset < self._start or sums_of(packet.data) != packet.sums:

@@ -11,7 +11,7 @@ from sherpa.dfs.checksums import chunk_start, sums_before, sums_of
 from sherpa.dfs.datanode.drafts import Draft
 from sherpa.dfs.datanode.index import Replica
 from sherpa.dfs.datanode.replicas import Replicas, file_name
-from sherpa.model.errors import Unavailable
+from sherpa.model.errors import SherpaError, Unavailable
 
 
 class Intake:
@@ -53,22 +53,31 @@ class Intake:
                 if self._index.get(block.id) != old:
                     raise _superseded()
                 await draft.seal(block.length)
-                self.drafts.pop(block.id, None)
                 self._replicas.damaged.discard(block.id)
-        finally:
+                failed = self.drafts.get(block.id)
+                self.drafts[block.id] = draft  # in case the namenode never gets our answer
+                if failed:
+                    await failed.abandon()
+        except SherpaError, OSError:
             await draft.abandon()
+            raise
         if old:
             names = [file_name(block.id, old.header.file)]
             await self._replicas.disk(partial(self._replicas.remove_files, names))
 
-    async def forget(self, generations: set[int]) -> None:
-        for number, draft in list(self.drafts.items()):
-            if draft.generation in generations:
-                async with self._turn(number):
-                    if self.drafts.get(number) is draft:
-                        del self.drafts[number]
-                        if not draft.sealed_length:
-                            await draft.abandon()
+    async def forget(self, judged: list[Version]) -> None:
+        for version in judged:
+            async with self._turn(version.id):
+                if (draft := self.drafts.get(version.id)) and draft.version() == version:
+                    del self.drafts[version.id]
+                    if not draft.sealed_length:
+                        await draft.abandon()
+
+    async def drop(self, numbers: list[int]) -> None:
+        for number in numbers:
+            if (draft := self.drafts.get(number)) and draft.sealed_length:
+                del self.drafts[number]  # or the next heartbeat would claim it
+        await self._replicas.drop(numbers)
 
     async def _begin(self, base: Version, generation: int) -> Draft:
         old = self._index.get(base.id)

@@ -3,7 +3,7 @@ refusal's too, must wait until the journal has `settled`."""
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
@@ -15,7 +15,7 @@ from sherpa.dfs.namenode.edits import Edit
 from sherpa.dfs.namenode.namespace import Namespace
 from sherpa.log.format import Position
 from sherpa.log.log import Log, create_log, log_id_in
-from sherpa.model.errors import DiskFull
+from sherpa.model.errors import DiskFull, SherpaError
 from sherpa.model.limits import MIB
 from sherpa.runtime.answers import now
 from sherpa.runtime.disk import Folder
@@ -103,6 +103,15 @@ class Journal:
     async def settled(self) -> None:
         if self._latest is not None:
             await self._latest.wait()
+
+    async def once_settled[T](self, answering: Awaitable[T]) -> T:
+        try:
+            answer = await answering
+        except SherpaError:
+            await self.settled()
+            raise
+        await self.settled()
+        return answer
 
     async def run(self) -> NoReturn:
         async with asyncio.TaskGroup() as tasks:

@@ -36,7 +36,9 @@ class Locations:
 
     def spoil(self, block: Block, name: str) -> None:
         self._hold(block, set(block.holders) - {name})
-        self.spoiled.setdefault(block.id, set()).add(name)
+        if name not in (spoiled := self.spoiled.setdefault(block.id, set())):
+            spoiled.add(name)
+            self.space.affected.append(block)
 
     def doom(self, block: Block, names: Iterable[str]) -> None:
         for name in list(names):
@@ -62,7 +64,9 @@ class Locations:
             self.highest_generation = max(self.highest_generation, replica.generation)
             block = self.space.blocks.get(replica.id)
             if block is None:
-                if replica.generation not in under_way:
+                if replica.generation in under_way:
+                    member.unclaimed.append(replica)
+                else:
                     member.doomed.add(replica.id)
             elif member.name not in block.holders and block.id not in member.doomed:
                 current = replica.generation >= block.generation and replica.length >= block.length

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 
-from sherpa.dfs.calls import Contact, Heartbeat, Register
+from sherpa.dfs.calls import Contact, Heartbeat, Register, Version
 from sherpa.dfs.namenode.edits import Duty
 from sherpa.model.limits import MIB
 from sherpa.rpc.calls import Link
@@ -18,6 +18,7 @@ class Member:
         self.name = registration.contact.address.name
         self.introduce(registration, link)
         self.doomed: set[int] = set()  # replicas that it is to drop
+        self.unclaimed: list[Version] = []  # reported replicas, which a writer may yet save
         self.copying = 0
         self.copying_bytes = 0
         self.beat = Heartbeat(0, 1, 0, 0, [], [], [])

@@ -53,7 +53,7 @@ class Namenode:
                 tasks.create_task(part.run())
 
     def send[R](self, call: Call[R], respond: Respond[R]) -> None:
-        respond_with(self._answer(call), respond)
+        respond_with(self.journal.once_settled(self._serve(call)), respond)
 
     def blocks_in(
         self, file: File, offset: int, length: int | None
@@ -71,13 +71,7 @@ class Namenode:
             raise Refused(f"Offset={offset} out of the range [0, {size}); path={shown(path)}")
         return file
 
-    async def _answer(self, call: Call[Any]) -> Any:
-        try:
-            return await self._serve(call)
-        finally:
-            await self.journal.settled()
-
-    async def _serve(self, call: Call[Any]) -> object:
+    async def _serve(self, call: Call[Any]) -> Any:
         match call:
             case calls.Register():
                 return self._register(call)

@@ -1,7 +1,7 @@
 """The edits that change names and attributes. Each refuses before it has changed anything."""
 
 from sherpa.dfs.calls import Traits
-from sherpa.dfs.errors import AlreadyExists, NotADirectory, NotEmpty, PastTheEnd, Refused, missing
+from sherpa.dfs.errors import AlreadyExists, NotEmpty, NotForFiles, PastTheEnd, Refused, missing
 from sherpa.dfs.namenode import edits
 from sherpa.dfs.namenode.inodes import Directory, File, Quota, Usage, shared
 from sherpa.dfs.namenode.namespace import Namespace
@@ -92,6 +92,6 @@ def alter(space: Namespace, edit: edits.Alter, _: int) -> None:
 
 def set_quota(space: Namespace, edit: edits.SetQuota, _: int) -> None:
     if isinstance(directory := space.tree.inode(edit.path), File):
-        raise NotADirectory(f"{shown(edit.path)} is a file, and only directories have quotas.")
+        raise NotForFiles(f"{shown(edit.path)} is a file, and only directories have quotas.")
     with space.tree.altering(edit.path, directory):
         directory.quota = None if edit.quota == Quota() else edit.quota

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NoReturn
 
-from sherpa.dfs.calls import ListReplicas, Poll
+from sherpa.dfs.calls import ListReplicas, Poll, Version
 from sherpa.dfs.namenode.journal import Journal
 from sherpa.dfs.namenode.locations import Locations
 from sherpa.dfs.namenode.members import POLL_SECONDS, Member
@@ -33,7 +33,7 @@ class Poller:
         self._locations = locations
         self._safety = safety
         self._renew = renew
-        self._ended: list[int] = []
+        self._judged: list[Version] = []
         self._reported_at = now()
 
     async def run(self) -> NoReturn:
@@ -55,7 +55,7 @@ class Poller:
         may_drop = not self._safety.reason() and not member.needs_report
         drop = list(islice(member.doomed, _DROPS)) if may_drop else []
         await self._journal.settled()  # or a crash could bring back a file without its blocks
-        beat = await ask(member.link, Poll(self._journal.id, drop, self._ended))
+        beat = await ask(member.link, Poll(self._journal.id, drop, self._judged))
         member.doomed.difference_update(drop)
         member.beat, member.heard_at = beat, now()
         member.answering = beat.incarnation == member.contact.incarnation
@@ -63,8 +63,9 @@ class Poller:
             self._renew(lease)
         under_way = space.leases.generations()
         over = [replica for replica in beat.written if replica.generation not in under_way]
-        self._locations.judge(member, over)
-        self._ended = list({replica.generation for replica in over})
+        unclaimed, member.unclaimed = member.unclaimed, []
+        self._locations.judge(member, over + [r for r in unclaimed if r.id not in space.blocks])
+        self._judged = over
         for number in beat.damaged:
             if number in space.blocks and number not in member.doomed:
                 self._locations.spoil(space.blocks[number], member.name)

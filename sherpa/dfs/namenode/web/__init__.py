@@ -98,12 +98,12 @@ async def handle(namenode: Namenode, url: str, head: Head, _: Body) -> Reply:
     await namenode.safety.until_started()
     if query.method != "GET" and query.op not in _IN_SAFE_MODE:
         await namenode.safety.check()
-    try:
-        answer = operation(asked)
-        if isawaitable(answer):
-            answer = await answer
-    finally:
-        await namenode.journal.settled()
+    answer = await namenode.journal.once_settled(_perform(operation, asked))
     if answer is None:
         return Reply()
     return answer if isinstance(answer, Reply) else json_reply(answer)
+
+
+async def _perform(operation: Operation, asked: Asked) -> object:
+    answer = operation(asked)
+    return await answer if isawaitable(answer) else answer

@@ -1,0 +1,91 @@
+"""One writer to a file, and what is left when it dies."""
+
+import errno
+import subprocess
+import sys
+
+import pytest
+
+from tests.cluster import until
+from tests.dfs.rig import MIB, SlowUpload, exception_in, noise, send
+
+DATA = noise(3 * MIB)
+DYING_WRITER = """
+import sys, fsspec
+file = fsspec.filesystem("dfs", url=sys.argv[1]).open(sys.argv[2], "wb", block_size=2**20)
+file.write(b"published")
+file.publish()
+file.write(bytes(2**21))
+print(flush=True)
+sys.stdin.read()
+"""
+
+
+def can_append(fs, path):
+    try:
+        with fs.open(path, "ab") as file:
+            file.write(b"+")
+    except OSError as error:
+        assert error.errno == errno.EBUSY
+        return False
+    return True
+
+
+def test_a_dead_writer_s_file_keeps_what_it_published(dfs, fs, folder):
+    command = [sys.executable, "-c", DYING_WRITER, dfs.url, path := f"{folder}/log"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        writer.stdout.readline()
+        assert fs.cat_file(path) == b"published"
+        assert not can_append(fs, path)
+        writer.kill()
+    until(lambda: can_append(fs, path))
+    assert fs.cat_file(path) == b"published+"
+
+
+def test_a_writer_that_lives_keeps_its_lease(dfs, fs, folder):
+    with fs.open(f"{folder}/kept", "wb") as file:
+        file.write(b"first")
+        assert send("PUT", f"{dfs.web}{folder}/lost?op=LEASE").status == 200
+        until(lambda: can_append(fs, f"{folder}/lost"))  # by when a silent lease has run out
+        assert not can_append(fs, f"{folder}/kept")
+    assert fs.cat_file(f"{folder}/kept") == b"first"
+
+
+@pytest.mark.parametrize(("method", "op"), [("PUT", "CREATE&overwrite=true"), ("POST", "APPEND")])
+def test_an_upload_that_is_cut_short_changes_nothing(dfs, fs, folder, method, op):
+    fs.pipe_file(path := f"{folder}/f", b"old", block_bytes=MIB)
+    upload = SlowUpload(method, url := f"{dfs.web}{path}?blocksize={MIB}&op={op}", len(DATA))
+    upload.send(DATA[:-1])
+    until(lambda: send(method, url).status != 307)
+    assert exception_in(send(method, url)) == "AlreadyBeingCreatedException"
+    assert fs.cat_file(path) == b"old"
+    upload.close()
+    until(lambda: can_append(fs, path))
+    assert fs.cat_file(path) == b"old+"
+
+
+def test_a_file_follows_its_directory_while_it_is_written(fs, folder):
+    with fs.open(f"{folder}/a/f", "wb", block_size=MIB) as file:
+        file.write(DATA)
+        fs.mv(f"{folder}/a", f"{folder}/b")
+        file.write(b"end")
+    assert fs.cat_file(f"{folder}/b/f") == DATA + b"end"
+
+
+def test_a_writer_learns_that_its_file_was_deleted(fs, folder):
+    file = fs.open(f"{folder}/a/f", "wb")
+    fs.rm(f"{folder}/a", recursive=True)
+    with pytest.raises(OSError, match="lease has ended"):
+        file.close()
+    assert fs.ls(folder) == []
+
+
+def test_a_quota_stops_an_upload_and_keeps_the_old_file(fs, folder):
+    fs.pipe_file(path := f"{folder}/f", DATA[:MIB])
+    fs.set_quota(folder, space=3 * 2 * MIB)
+    with pytest.raises(OSError, match="quota") as refusal:
+        fs.pipe_file(path, DATA, block_bytes=MIB)
+    assert refusal.value.errno == errno.EDQUOT
+    assert fs.cat_file(path) == DATA[:MIB]
+    fs.pipe_file(path, DATA[: 2 * MIB])
+    assert fs.summary(folder).space_consumed == 3 * 2 * MIB
