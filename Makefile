@@ -10,7 +10,7 @@ run: .venv/has-sherpa
 test: .venv/has-tools
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m 'not needs_tools' $(ARGS)
 
-# Also needs Go, Java, Maven, kcat, openssl and redis-server. It fetches Kafka, and starts it.
+# Also needs Go, a JDK, Maven, kcat, openssl and redis-server. It fetches Kafka and HDFS.
 test-all: test
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m needs_tools $(ARGS)
 
