@@ -148,7 +148,6 @@ NamenodeCall = Register | Locate | FindBlock | StartWriting | PlaceBlock | SaveB
 
 
 class Heartbeat(msgspec.Struct, frozen=True, array_like=True):
-    incarnation: int
     capacity: int
     free: int
     used: int
@@ -162,7 +161,7 @@ class Poll(Call[Heartbeat]):
 
     seconds = DISK_SECONDS
 
-    namespace: int
+    incarnation: int  # as registered, so that no other namenode, and no old order, is obeyed
     drop: list[int]
     judged: list[Version]  # of the last heartbeat's `written`, those whose attempts are over
 

@@ -100,8 +100,8 @@ class Datanode:
         return took + await passing if passing else took
 
     async def _poll(self, call: calls.Poll) -> Heartbeat:
-        if call.namespace != self._namespace:
-            raise Conflict(f"{self.name} belongs to another namespace.")
+        if call.incarnation != self._contact.incarnation:
+            raise Unavailable(f"{self.name} has restarted, and will register again.")
         self._polled_at = now()
         replicas, drafts = self._replicas, self._intake.drafts
         await self._intake.forget(call.judged)
@@ -109,7 +109,6 @@ class Datanode:
             with suppress(DiskFull):  # the next block report shows them again
                 await self._intake.drop(call.drop)
         return Heartbeat(
-            self._contact.incarnation,
             replicas.capacity,
             replicas.free_bytes(),
             replicas.index.used,

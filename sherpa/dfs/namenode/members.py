@@ -21,7 +21,7 @@ class Member:
         self.unclaimed: list[Version] = []  # reported replicas, which a writer may yet save
         self.copying = 0
         self.copying_bytes = 0
-        self.beat = Heartbeat(0, 1, 0, 0, [], [], [])
+        self.beat = Heartbeat(1, 0, 0, [], [], [])
         self.heard_at = now()
         self.answering = False
         self.reported = asyncio.Event()  # once, to this namenode

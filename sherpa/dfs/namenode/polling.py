@@ -55,16 +55,17 @@ class Poller:
         may_drop = not self._safety.reason() and not member.needs_report
         drop = list(islice(member.doomed, _DROPS)) if may_drop else []
         await self._journal.settled()  # or a crash could bring back a file without its blocks
-        beat = await ask(member.link, Poll(self._journal.id, drop, self._judged))
+        beat = await ask(member.link, Poll(member.contact.incarnation, drop, self._judged))
         member.doomed.difference_update(drop)
-        member.beat, member.heard_at = beat, now()
-        member.answering = beat.incarnation == member.contact.incarnation
+        member.beat, member.heard_at, member.answering = beat, now(), True
         for lease in beat.leases:
             self._renew(lease)
         under_way = space.leases.generations()
         over = [replica for replica in beat.written if replica.generation not in under_way]
         unclaimed, member.unclaimed = member.unclaimed, []
         self._locations.judge(member, over + [r for r in unclaimed if r.id not in space.blocks])
+        if any(r.id in space.blocks for r in unclaimed):  # by now, too old to be believed
+            member.needs_report = True
         self._judged = over
         for number in beat.damaged:
             if number in space.blocks and number not in member.doomed:
