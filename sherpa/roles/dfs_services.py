@@ -68,6 +68,8 @@ async def namenode_service(config: NamenodeConfig) -> AsyncIterator[None]:
 @asynccontextmanager
 async def datanode_service(config: DatanodeConfig) -> AsyncIterator[None]:
     take_over(folder := Path(config.folder))
+    # Once glibc has freed a buffer this large, it stops unmapping and remapping every packet's.
+    bytes(16 * PACKET_BYTES)
     loop, threads = asyncio.get_running_loop(), ThreadPoolExecutor(_DISK_THREADS)
 
     def on_disk[T](job: Callable[[], T]) -> Awaitable[T]:

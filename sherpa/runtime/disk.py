@@ -22,6 +22,9 @@ class File(Protocol):
     def write_synced(self, offset: int, data: bytes) -> None:
         """Makes this write durable, though not earlier ones, in one system call."""
 
+    def uncache(self, end: int) -> None:
+        """Starts writing out all before `end`, and frees the memory of what is already on disk."""
+
 
 class Folder(Protocol):
     def names(self) -> list[str]: ...
@@ -108,6 +111,9 @@ class LocalFile:
 
     def sync(self) -> None:
         os.fdatasync(self._descriptor)
+
+    def uncache(self, end: int) -> None:
+        os.posix_fadvise(self._descriptor, 0, end, os.POSIX_FADV_DONTNEED)
 
 
 class LocalFolder:

@@ -113,6 +113,9 @@ class File:
     def sync(self):
         self._sync_last(len(self._unsynced))
 
+    def uncache(self, end):
+        pass
+
     def write_synced(self, offset, data):
         self.write(offset, data)
         self._sync_last(1)

@@ -6,7 +6,7 @@ from functools import partial
 from sherpa.dfs.calls import Packet, Version
 from sherpa.dfs.checksums import chunk_start, sums_before, sums_of
 from sherpa.dfs.datanode.index import Header, Replica
-from sherpa.dfs.datanode.replicas import Replicas, file_name
+from sherpa.dfs.datanode.replicas import Replicas, file_name, stream_past
 from sherpa.model.errors import DiskFull, Unavailable
 
 
@@ -56,6 +56,7 @@ class Draft:
             raise DiskFull("Its disk is full.")
         with closing(self._replicas.folder.open(self.file_name)) as file:
             file.write(offset, data)
+            stream_past(file, offset + len(data))
 
     def _sync(self) -> None:
         with closing(self._replicas.folder.open(self.file_name)) as file:

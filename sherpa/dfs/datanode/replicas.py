@@ -9,16 +9,23 @@ from sherpa.dfs.checksums import CHUNK_BYTES, PACKET_BYTES, chunk_start, intact_
 from sherpa.dfs.datanode.index import Header, Index, Replica
 from sherpa.dfs.errors import BlockMissing
 from sherpa.model.limits import MIB
-from sherpa.runtime.disk import Folder
+from sherpa.runtime.disk import File, Folder
 from sherpa.runtime.workers import Offload
 
 _RESERVE_BYTES = 512 * MIB  # left for the namenode and the storage units, on a shared disk
+_UNCACHE_BYTES = 4 * MIB
 
 logger = logging.getLogger(__name__)
 
 
 def file_name(number: int, file: int) -> str:
     return f"{number}-{file:016x}"
+
+
+def stream_past(file: File, end: int) -> None:
+    """A large file must not push the tables out of the page cache, nor wait for one long sync."""
+    if end % _UNCACHE_BYTES < PACKET_BYTES <= end:
+        file.uncache(end)
 
 
 class Replicas:
@@ -82,6 +89,8 @@ class Replicas:
         try:
             with closing(self.folder.open(file_name(number, header.file))) as file:
                 data = file.read(start, stop - start)
+                if len(data) == PACKET_BYTES:
+                    stream_past(file, stop)
         except OSError as error:
             logger.warning("Cannot read block %d: %s", number, error)
             data = b""
