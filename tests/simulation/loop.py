@@ -38,7 +38,8 @@ class VirtualLoop(asyncio.BaseEventLoop):
             self._drop_cancelled_timers()
         if not ready and not self._stopping:
             assert timers, "every task waits, and nothing will wake one"
-            if (wait := timers[0][0] - self._now) >= self._clock_resolution:
+            # Any wait takes a tick, or code that waits for a deadline's last 1e-15 s would spin.
+            if (wait := timers[0][0] - self._now) > 0:
                 self._ticks += round(wait * _TICKS_A_SECOND) + (wait < 1 / _TICKS_A_SECOND)
                 self._now = self._ticks / _TICKS_A_SECOND
         due = self._now + self._clock_resolution
