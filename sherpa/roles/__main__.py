@@ -67,7 +67,11 @@ def _service(config: Config) -> AbstractAsyncContextManager[None]:
 
 
 async def _serve(config: Config) -> None:
-    async with _service(config):
+    gc.disable()  # imports make no garbage, and collecting takes a fifth of their time
+    service = _service(config)
+    gc.freeze()
+    gc.enable()
+    async with service:
         stop = asyncio.Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
         gc.freeze()  # so that collections skip all that start-up made

@@ -22,6 +22,8 @@ _MAX_FRAME_BYTES = 64 * MIB
 _FRAME_START = struct.Struct(">IBI")  # the length, then MessagePack's array32 header
 _ARRAY32 = 0xDD
 
+type Frame = bytes | memoryview
+
 logger = logging.getLogger(__name__)
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -44,7 +46,7 @@ class Channel(asyncio.Protocol):
     def on_trusted(self) -> None:
         """The other side has proved the secret."""
 
-    def on_frame(self, frame: bytes) -> None:
+    def on_frame(self, frame: Frame) -> None:
         """May raise `msgspec.DecodeError`."""
 
     def put(self, message: object) -> None:
@@ -69,21 +71,25 @@ class Channel(asyncio.Protocol):
             if end > 4 + (_MAX_FRAME_BYTES if self.trusted else _NONCE_BYTES):
                 self._refuse("it does not speak this protocol")
             elif end <= len(received):
-                frame = bytes(memoryview(received)[4:end])
-                del received[:end]
+                frame: Frame = memoryview(received)[4:end]
+                if end >= _FULL_FRAME_BYTES:  # copying what follows it costs less
+                    received = self._received = received[end:]
+                else:
+                    frame = bytes(frame)
+                    del received[:end]
                 self._take(frame)
             else:
                 return
 
-    def _take(self, frame: bytes) -> None:
+    def _take(self, frame: Frame) -> None:
         if self.trusted:
             try:
                 self.on_frame(frame)
             except msgspec.DecodeError as error:
                 self._refuse(f"it sent a message that this version does not know ({error})")
         elif self._expected_proof is None:
-            self._expected_proof = self._proof(not self._is_server, self._nonce + frame)
-            self._write_handshake(self._proof(self._is_server, frame + self._nonce))
+            self._expected_proof = self._proof(not self._is_server, self._nonce + bytes(frame))
+            self._write_handshake(self._proof(self._is_server, bytes(frame) + self._nonce))
         elif hmac.compare_digest(frame, self._expected_proof):
             self.trusted = True
             self.on_trusted()
@@ -105,7 +111,10 @@ class Channel(asyncio.Protocol):
         self._outgoing, self._outgoing_bytes = [], 0
         if messages and not self.transport.is_closing():
             start = _FRAME_START.pack(size + _FRAME_START.size - 4, _ARRAY32, len(messages))
-            self.transport.write(b"".join([start, *messages]))
+            if size >= _FULL_FRAME_BYTES:
+                self.transport.writelines([start, *messages])
+            else:
+                self.transport.write(b"".join([start, *messages]))
 
     def _refuse(self, reason: str) -> None:
         logger.warning("Dropped %s: %s.", self.transport.get_extra_info("peername"), reason)

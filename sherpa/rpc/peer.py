@@ -11,7 +11,7 @@ import msgspec
 from sherpa.model import limits
 from sherpa.model.errors import Failure, OutcomeUnknown, Overloaded, SherpaError, Unavailable
 from sherpa.rpc.calls import Address, Call, Unreachable
-from sherpa.rpc.channel import HANDSHAKE_SECONDS, Channel
+from sherpa.rpc.channel import HANDSHAKE_SECONDS, Channel, Frame
 from sherpa.runtime.answers import Respond, spawn
 
 RETRY_ADVICE = "Retry with the same Idempotency-Key, or read to find out."
@@ -87,7 +87,7 @@ class _Calling(Channel):
         self.settled.set()
         self._sweep()
 
-    def on_frame(self, frame: bytes) -> None:
+    def on_frame(self, frame: Frame) -> None:
         self._heard_at = self.loop.time()
         for number, failure, answer in _decode_answers(frame):
             if awaited := self._awaited.pop(number, None):

@@ -10,7 +10,7 @@ import msgspec
 
 from sherpa.model.errors import SherpaError
 from sherpa.rpc.calls import Call, Link
-from sherpa.rpc.channel import Channel
+from sherpa.rpc.channel import Channel, Frame
 
 type _Numbered = tuple[int, Call[Any]]
 
@@ -39,7 +39,7 @@ class _Serving(Channel):
         self._unserved: deque[_Numbered] = deque()
         self._congested = False
 
-    def on_frame(self, frame: bytes) -> None:
+    def on_frame(self, frame: Frame) -> None:
         self._unserved += self._decode(frame)
         self._serve()
 
