@@ -79,6 +79,7 @@ class Attempt(msgspec.Struct, frozen=True, array_like=True):
 class Permit(msgspec.Struct, frozen=True, array_like=True):
     attempt: Attempt
     block_bytes: int
+    replicas: int
     first: Located | None  # the block to fill: the file's last if it has room, or else a new one
 
 
@@ -131,6 +132,14 @@ class PlaceBlock(Call[Located]):
     avoid: list[str]
 
 
+class FindSpares(Call[list[Contact]]):
+    """Datanodes to make up for those that a block lost, or never had."""
+
+    attempt: Attempt
+    block: Located
+    avoid: list[str]
+
+
 class SaveBlock(Call[None]):
     seconds = 10.0
 
@@ -144,7 +153,9 @@ class GiveUp(Call[None]):
     attempt: Attempt
 
 
-NamenodeCall = Register | Locate | FindBlock | StartWriting | PlaceBlock | SaveBlock | GiveUp
+NamenodeCall = (
+    Register | Locate | FindBlock | StartWriting | PlaceBlock | FindSpares | SaveBlock | GiveUp
+)
 
 
 class Heartbeat(msgspec.Struct, frozen=True, array_like=True):

@@ -85,6 +85,13 @@ def test_tickets_renames_and_revocation(guarded):
     assert send("GET", location).body == b"shared"
     assert send("GET", location.replace("/shared/f", "/shared/mine")).status == 401
     assert send("PUT", location.replace("OPEN", "CREATE&overwrite=true")).status == 401
+    lease = send("PUT", f"{guarded.web}/shared/other?op=LEASE", token=token).json["lease"]
+    for_one_path = send("PUT", f"{guarded.web}/shared/g?op=CREATE", token=token).headers["location"]
+    piece = for_one_path.replace("CREATE", f"WRITE&lease={lease}&offset=0&then=close")
+    assert send("POST", piece).status == 401
+    guarded.fs.set_quota("/drop", space=100)
+    with pytest.raises(PermissionError):
+        fs.rm("/drop", recursive=True)  # to make it again without its quota
     guarded.db.revoke_token("app")
     assert exception_in(send("GET", location)) == "SecurityException"
 

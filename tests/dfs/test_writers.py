@@ -3,9 +3,12 @@
 import errno
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 
+from sherpa.dfs.client.failures import failure
+from sherpa.dfs.client.filesystem import DfsFileSystem
 from tests.cluster import until
 from tests.dfs.rig import MIB, SlowUpload, exception_in, noise, send
 
@@ -89,3 +92,34 @@ def test_a_quota_stops_an_upload_and_keeps_the_old_file(fs, folder):
     assert fs.cat_file(path) == DATA[:MIB]
     fs.pipe_file(path, DATA[: 2 * MIB])
     assert fs.summary(folder).space_consumed == 3 * 2 * MIB
+
+
+def test_a_source_that_gives_little_at_a_time_is_read_to_its_end(fs, folder):
+    with subprocess.Popen(
+        ["head", f"-c{MIB}", "/dev/zero"], stdout=subprocess.PIPE, bufsize=0
+    ) as it:
+        fs.put_stream(it.stdout, f"{folder}/f", "create")
+    assert fs.size(f"{folder}/f") == MIB
+
+
+@pytest.mark.parametrize("whose", ["ours", "theirs"])
+def test_a_close_whose_reply_is_lost_succeeds_only_if_it_took_effect(dfs, folder, whose):
+    fs = DfsFileSystem(dfs.url, skip_instance_cache=True)
+    fs.pipe_file(path := f"{folder}/f", b"")
+    file, at_datanode = fs.open(path, "ab"), fs.connection.at_datanode
+
+    def losing_the_reply(method, op, path, failed, *arguments, **piece):
+        fs.connection.at_datanode = at_datanode
+        if whose == "ours":
+            at_datanode(method, op, path, failed, *arguments, **piece)
+        else:
+            failed.append("a datanode")
+            fs.connection.call("PUT", "RELEASE", path, lease=piece["lease"])
+            assert can_append(dfs.fs, path)
+        raise failure("outcome_unknown", "It went away.")
+
+    fs.connection.at_datanode = losing_the_reply
+    file.write(b"!")
+    with nullcontext() if whose == "ours" else pytest.raises(OSError, match="lease has ended"):
+        file.close()
+    assert fs.cat_file(path) == {"ours": b"!", "theirs": b"+"}[whose]

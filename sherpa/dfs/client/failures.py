@@ -24,6 +24,7 @@ _NUMBERS = {
     "invalid_path": errno.EINVAL,
     "past_the_end": errno.EINVAL,
     "unavailable": errno.EAGAIN,
+    "not_yet": errno.EAGAIN,
     "overloaded": errno.EAGAIN,
     "request_timeout": errno.EAGAIN,
     "outcome_unknown": errno.ECONNRESET,

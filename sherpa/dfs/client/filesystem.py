@@ -10,7 +10,7 @@ from fsspec.callbacks import DEFAULT_CALLBACK
 from fsspec.utils import isfilelike
 
 from sherpa.dfs.client.files import ReadableFile, WritableFile
-from sherpa.dfs.client.local_files import replacing
+from sherpa.dfs.client.local_files import read_fully, replacing
 from sherpa.dfs.client.names import DfsNames, Info, of_a_file
 from sherpa.dfs.client.transfers import Upload, download
 
@@ -70,7 +70,7 @@ class DfsFileSystem(DfsNames):
         try:
             more = True
             while more:
-                piece = source.read(WritableFile.DEFAULT_BLOCK_SIZE)
+                piece = read_fully(source, WritableFile.DEFAULT_BLOCK_SIZE)
                 more = len(piece) == WritableFile.DEFAULT_BLOCK_SIZE
                 upload.send(piece, "pause" if more else "close")
                 callback.relative_update(len(piece))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from threading import Event, Thread
 
 import msgspec
+from crc32c import crc32c
 from urllib3 import BaseHTTPResponse
 
 from sherpa.dfs.client.connection import Connection, failing_as_os_errors
@@ -57,7 +58,8 @@ class Upload:
         self._connection, self._path, self._near = connection, path, near
         taken = connection.call("PUT", "LEASE", path, **settings)
         self._leased = leased = msgspec.json.decode(taken, type=Leased)
-        self.length = leased.length
+        self.length = self._published = leased.length
+        self._checksum = 0  # of all that has been sent and not published
         self._ended = Event()
         weakref.finalize(self, self._ended.set)
         Thread(target=_renew, args=(connection, path, leased, self._ended), daemon=True).start()
@@ -76,14 +78,17 @@ class Upload:
                 "POST", "WRITE", self._path, failed, data, **piece
             ).drain_conn()
 
+        length, checksum = self.length + len(data), crc32c(data, self._checksum)
         try:
             self._connection.persistently(attempt)
         except OSError as error:
             refused = error.errno in (errno.ESTALE, errno.EINVAL)
-            if not (refused and failed and self._has_reached(self.length + len(data))):
+            if not (refused and failed and self._was_published(length, checksum)):
                 self.abandon()
                 raise
-        self.length += len(data)
+        self.length, self._checksum = length, checksum
+        if then != "pause":
+            self._published, self._checksum = length, 0
         if then == "close":
             self._ended.set()
 
@@ -94,11 +99,17 @@ class Upload:
             with suppress(OSError):  # then the lease runs out
                 self._connection.call("PUT", "RELEASE", self._path, lease=self._leased.lease)
 
-    def _has_reached(self, length: int) -> bool:
-        """Whether a try whose reply was lost took effect."""
+    def _was_published(self, end: int, checksum: int) -> bool:
+        """Whether a try whose reply was lost took effect. Another writer may have come since."""
+        file_id, found = self._leased.file_id, 0
         with suppress(OSError):
-            found = status_of(self._connection, self._path)
-            return (found.file_id, found.length) == (self._leased.file_id, length)
+            status = status_of(self._connection, self._path)
+            if status.file_id == file_id and status.length >= end:
+                for piece in download(
+                    self._connection, self._path, file_id, self._published, end, self._near
+                ):
+                    found = crc32c(piece, found)
+                return found == checksum
         return False
 
 

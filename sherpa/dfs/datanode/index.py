@@ -40,7 +40,7 @@ class Index:
         self._commits = commits
         self._waiting: list[tuple[Changes, asyncio.Future[None]]] = []
         self._committing = False
-        self.used = sum(header.length for _, header in self.headers() if header)
+        self.used = self._count_used()
 
     def namespace(self) -> int | None:
         with self._env.begin() as txn:
@@ -83,7 +83,7 @@ class Index:
             batch, self._waiting = self._waiting, []
             merged = {number: each for changes, _ in batch for number, each in changes.items()}
             try:
-                self.used += await self._commits(partial(self._write, merged))
+                self.used = await self._commits(partial(self._write, merged))
             except Exception as error:  # noqa: BLE001 - the callers get it
                 for _, done in batch:
                     done.set_exception(error)
@@ -93,7 +93,7 @@ class Index:
         self._committing = False
 
     def _write(self, changes: Changes) -> int:
-        grown = 0
+        used, is_known = self.used, True
         with writing(self._env) as txn:
             for number, replica in changes.items():
                 key, contents_key = _KEY.pack(_HEADERS, number), _KEY.pack(_CONTENTS, number)
@@ -103,10 +103,15 @@ class Index:
                 else:
                     old = txn.replace(key, sealed(key, _HEADER.pack(*replica.header)))
                     txn.put(contents_key, replica.contents)
-                    grown += replica.header.length
+                    used += replica.header.length
                 if header := _header_in(key, old):
-                    grown -= header.length
-        return grown
+                    used -= header.length
+                elif old:
+                    is_known = False
+        return used if is_known else self._count_used()
+
+    def _count_used(self) -> int:
+        return sum(header.length for _, header in self.headers() if header)
 
 
 def _header_in(key: bytes, stored: bytes | None) -> Header | None:

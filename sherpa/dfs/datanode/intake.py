@@ -43,6 +43,9 @@ class Intake:
 
     async def copy(self, block: Version, pieces: AsyncIterator[memoryview]) -> None:
         old = self._index.get(block.id)
+        is_newer = old and old.header.generation > block.generation
+        if old and is_newer and await self._replicas.is_intact(block.id, old):
+            return  # it holds these bytes, or the call is late and must not put older ones back
         draft = Draft(self._replicas, block.id, block.generation, self._new_file(), None)
         try:
             offset = 0

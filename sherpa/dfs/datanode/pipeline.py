@@ -20,13 +20,17 @@ _HOP_SECONDS = 5.0  # more for each datanode that follows, so that only the stuc
 _SLOWEST_SYNC_BYTES = 8 * MIB  # a second
 
 
+def patience_for(unsynced_bytes: int) -> float:
+    return _PACKET_SECONDS + unsynced_bytes / _SLOWEST_SYNC_BYTES
+
+
 async def pass_on(links: Links, call: Write) -> list[str]:
     """Returns the datanodes that took the packet."""
-    syncing = call.packet.offset / _SLOWEST_SYNC_BYTES if call.last else 0
+    seconds = patience_for(call.packet.offset if call.last else 0)
     for passed, address in enumerate(call.onward, 1):
         onward = call.onward[passed:]
         with suppress(SherpaError, TimeoutError):
-            async with asyncio.timeout(_PACKET_SECONDS + syncing + _HOP_SECONDS * len(onward)):
+            async with asyncio.timeout(seconds + _HOP_SECONDS * len(onward)):
                 return await ask(links.to(address), replace(call, onward=onward))
     return []
 

@@ -71,6 +71,14 @@ class Replicas:
                 raise BlockMissing("Its replica is damaged.")
         return Packet(start, data, sums[: sums_before(len(data))])
 
+    async def is_intact(self, number: int, replica: Replica) -> bool:
+        offset, length = 0, replica.header.length
+        with suppress(BlockMissing):
+            while offset < length:
+                offset += len((await self.read_from(number, replica, offset, length)).data)
+            self.damaged.discard(number)
+        return offset == length
+
     async def drop(self, numbers: list[int]) -> None:
         found = ((number, self.index.get(number)) for number in numbers)
         files = [file_name(number, replica.header.file) for number, replica in found if replica]

@@ -1,5 +1,6 @@
 """Turning one request's body into blocks. The file changes only once all of it is on disk."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -7,9 +8,9 @@ from functools import partial
 from itertools import count
 
 from sherpa.dfs import calls
-from sherpa.dfs.calls import Attempt, Located, Permit, Then
+from sherpa.dfs.calls import Attempt, Contact, Located, Permit, Then
 from sherpa.dfs.checksums import CHUNK_BYTES, PACKET_BYTES, chunk_start
-from sherpa.dfs.datanode.pipeline import Pipeline
+from sherpa.dfs.datanode.pipeline import Pipeline, patience_for
 from sherpa.dfs.datanode.reading import Reader
 from sherpa.model.errors import OutcomeUnknown, SherpaError, Unavailable
 from sherpa.rpc.calls import Link, ask
@@ -51,10 +52,12 @@ class Uploads:
                 place = calls.PlaceBlock(permit.attempt, self._name, sorted(failed))
                 base = await persistently(partial(ask, self._namenode, place), _RESTART_SECONDS)
             saved = await self._fill(permit, base, data, source)
+            failed |= {each.address.name for each in base.holders if each not in saved.holders}
+            if len(saved.holders) < permit.replicas:
+                await self._top_up(permit.attempt, saved, failed)
             if saved.block.length < permit.block_bytes:
                 return await self._save(permit.attempt, saved, then)
             await self._save(permit.attempt, saved, "go_on")
-            failed |= {each.address.name for each in base.holders if each not in saved.holders}
             base = None
 
     async def _fill(self, permit: Permit, base: Located, data: bytes, source: Source) -> Located:
@@ -69,6 +72,24 @@ class Uploads:
             offset += len(data)
             data = await source(min(PACKET_BYTES, permit.block_bytes - offset))
         return await pipeline.finish(data)
+
+    async def _top_up(self, attempt: Attempt, saved: Located, failed: set[str]) -> None:
+        """An append outdates the replicas that missed it. With too few left, it would put the
+        block's earlier bytes at risk too."""
+
+        async def copy_to(spare: Contact) -> None:
+            try:
+                async with asyncio.timeout(patience_for(saved.block.length)):
+                    await ask(self._links.to(spare.address), copy)
+            except SherpaError, TimeoutError:
+                failed.add(spare.address.name)
+            else:
+                saved.holders.append(spare)
+
+        copy = calls.Copy(Located(saved.block, list(saved.holders)))
+        with suppress(SherpaError):
+            spares = await ask(self._namenode, calls.FindSpares(attempt, saved, sorted(failed)))
+            await asyncio.gather(*map(copy_to, spares))
 
     async def _save(self, attempt: Attempt, block: Located | None, then: Then) -> None:
         tries = count()

@@ -37,13 +37,17 @@ class Access:
             header = b"Bearer " + caller.user.encode()
         return await self._tokens.identify({b"authorization": header} if header else {})
 
-    async def admit(self, caller: Caller, right: Right, path: Path) -> Token | None:
+    async def admit(
+        self, caller: Caller, right: Right, path: Path, lease: int | None = None
+    ) -> Token | None:
         """For a request that came to a datanode."""
         if self._tokens is None or caller.ticket is None:
             token = await self.identify(caller)
         else:
             claim, _, signature = caller.ticket.rpartition(".")
-            if not hmac.compare_digest(signature.encode(), self._sign(claim, right, path).encode()):
+            if not hmac.compare_digest(
+                signature.encode(), self._sign(claim, right, path, lease).encode()
+            ):
                 raise Unauthenticated("The ticket is not for this call. Ask the namenode again.")
             digest, _, deadline = claim.partition(".")
             if self._wall_ns() / 1e9 > int(deadline):
@@ -52,12 +56,12 @@ class Access:
         require(token, path, right)
         return token
 
-    def ticket(self, token: Token, right: Right, path: Path) -> str:
+    def ticket(self, token: Token, right: Right, path: Path, lease: int | None = None) -> str:
         claim = f"{token.digest.hex()}.{self._wall_ns() // 10**9 + _TICKET_SECONDS}"
-        return f"{claim}.{self._sign(claim, right, path)}"
+        return f"{claim}.{self._sign(claim, right, path, lease)}"
 
-    def _sign(self, claim: str, right: Right, path: Path) -> str:
-        signed = f"ticket\0{right}\0{shown(path)}\0{claim}"
+    def _sign(self, claim: str, right: Right, path: Path, lease: int | None = None) -> str:
+        signed = f"ticket\0{right}\0{shown(path)}\0{lease}\0{claim}"
         return hmac.digest(self._secret, signed.encode(), "sha256").hex()
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from itertools import batched
+from random import Random
 
 from sherpa.dfs.namenode.healing import Healer
 from sherpa.dfs.namenode.health import Examiner
@@ -9,15 +10,14 @@ from sherpa.dfs.namenode.locations import Locations
 from sherpa.dfs.namenode.members import Member
 from sherpa.dfs.namenode.placement import next_move
 from sherpa.dfs.reports import Round
-from sherpa.model.limits import MIB
+from sherpa.runtime.answers import now
 
-_ROUND_MOVES = 256
-_ROUND_BYTES = 256 * MIB
+_ROUND_SECONDS = 5.0
 _PARALLEL_MOVES = 8
 _TURN_BLOCKS = 1000
 
 
-async def balance(locations: Locations, healer: Healer) -> Round:
+async def balance(locations: Locations, healer: Healer, random: Random) -> Round:
     members, done = locations.members, Round()
     spots = members.serving(members.fresh())
     blocks = list(locations.space.blocks.values())
@@ -38,8 +38,9 @@ async def balance(locations: Locations, healer: Healer) -> Round:
             done.moved_blocks += 1
             done.moved_bytes += length
 
-    planned = planned_bytes = 0
-    for turn in batched(blocks, _TURN_BLOCKS, strict=False):
+    random.shuffle(turns := list(batched(blocks, _TURN_BLOCKS, strict=False)))
+    deadline = now() + _ROUND_SECONDS
+    for turn in turns:
         examiner = Examiner(locations)
         for block in turn:
             health = examiner.of(block)
@@ -54,13 +55,11 @@ async def balance(locations: Locations, healer: Healer) -> Round:
             used[target.name] += block.length
             copying = healer.copy(block, target, instead_of=source)
             moving.append(asyncio.create_task(tally(copying, block.id, block.length, target)))
-            planned, planned_bytes = planned + 1, planned_bytes + block.length
-            if planned >= _ROUND_MOVES or planned_bytes >= _ROUND_BYTES:
+            if len(moving) == _PARALLEL_MOVES:
                 await asyncio.gather(*moving)
-                return done
-            if planned % _PARALLEL_MOVES == 0:
-                await asyncio.gather(*moving)
-                examiner = Examiner(locations)
+                if now() > deadline:
+                    return done
+                examiner, moving = Examiner(locations), []
         await asyncio.sleep(0)
     await asyncio.gather(*moving)
     return done

@@ -19,7 +19,7 @@ from sherpa.runtime.environments import FORMAT_KEY, open_environment, writing
 
 FORMAT_VERSION = 1
 _PARENT = struct.Struct(">Q")
-_MARK_KEY = b"\x00\x00\x00\x00mark"  # no directory has an id this high
+_MARK_KEY = b"\x00\x00\x00\x00mark"  # too short to be an entry's
 
 
 class _Row(msgspec.Struct, array_like=True, gc=False):
@@ -39,6 +39,7 @@ class _LeaseRow(msgspec.Struct, array_like=True):
     held: bool
     published: int | None
     generation: int | None
+    published_generation: int
 
 
 class _Mark(msgspec.Struct, array_like=True):

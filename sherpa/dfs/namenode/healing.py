@@ -8,12 +8,13 @@ from random import Random
 from typing import NoReturn
 
 from sherpa.dfs.calls import Copy
-from sherpa.dfs.namenode import edits, placement
+from sherpa.dfs.namenode import placement
 from sherpa.dfs.namenode.health import Examiner, Health
 from sherpa.dfs.namenode.inodes import Block
 from sherpa.dfs.namenode.journal import Journal
 from sherpa.dfs.namenode.locations import Locations
 from sherpa.dfs.namenode.members import Member
+from sherpa.dfs.namenode.retiring import Retiring
 from sherpa.dfs.namenode.safe_mode import Safety
 from sherpa.model.errors import SherpaError
 from sherpa.model.limits import MIB
@@ -23,6 +24,8 @@ from sherpa.runtime.answers import now, spawn
 _TURN_BLOCKS = 2000  # looked at before requests get a turn
 _IDLE_SECONDS = 0.2
 _RETRY_SECONDS = 2.0
+_LONGEST_RETRY_SECONDS = 600.0  # so that hopeless blocks do not starve the others
+_PASSED_OVER = 32  # blocks whose targets are busy, before it waits for one
 _COPIES = 16  # to one datanode at once, unless they are large:
 _COPY_BYTES = 8 * MIB
 _SAFEST = 3  # good replicas, beyond which blocks are equally far from danger
@@ -39,6 +42,8 @@ class Healer:
         self._needy: list[dict[int, Block]] = [{} for _ in range(_SAFEST + 1)]  # by good replicas
         self._later: dict[int, Block] = {}
         self._retry_at = now()
+        self._retiring = Retiring(journal, locations)
+        self._failures: dict[int, tuple[int, float]] = {}  # by block: how many, and when to retry
         self._situation: object = None
         self._wake = asyncio.Event()
         self.copying: set[int] = set()
@@ -51,7 +56,7 @@ class Healer:
                 self._notice_changes()
                 await self._look_at_affected()
                 self._start_copies()
-                self._retire_drained()
+                self._retiring.review()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wake.wait(), _IDLE_SECONDS)
 
@@ -71,9 +76,14 @@ class Healer:
             await ask(to.link, call)
         except SherpaError:
             self._later[block.id] = block
+            failures = self._failures.get(block.id, (0, 0))[0]
+            pause = min(_RETRY_SECONDS * 2 ** min(failures, 10), _LONGEST_RETRY_SECONDS)
+            self._failures[block.id] = failures + 1, now() + pause - _RETRY_SECONDS
         else:
+            self._failures.pop(block.id, None)
             if block.generation != call.source.block.generation:
-                self._locations.spoil(block, to.name)
+                if to.name not in block.holders:
+                    self._locations.spoil(block, to.name)
             else:
                 self._locations.add(block, to.name)
                 if instead_of and block.id not in self._being_extended():
@@ -89,7 +99,7 @@ class Healer:
         members = self._members
         alive = {member.name: member.rack for member in members.alive(members.by_name)}
         if (situation := (alive, dict(members.duties))) != self._situation:
-            self._situation = situation
+            self._situation, self._failures = situation, {}
             self._space.affected += self._space.blocks.values()
         if now() > self._retry_at:
             self._space.affected += self._later.values()
@@ -113,11 +123,14 @@ class Healer:
         spoiled = locations.spoiled.get(block.id, ())
         if block.id not in self._space.blocks:
             locations.doom(block, [*block.holders, *spoiled])
-        elif health.state in ("corrupt", "too_few", "one_rack"):
+            self._failures.pop(block.id, None)
+        elif now() < self._failures.get(block.id, (0, 0))[1]:
+            self._later[block.id] = block
+        elif health.needs_a_copy:
             self._needy[min(len(health.alive), _SAFEST)][block.id] = block
         elif health.state == "missing" or (health.state == "healthy" and not spoiled):
             pass
-        elif not all(member.fresh and not member.needs_report for member in health.serving):
+        elif not health.is_certain:
             self._later[block.id] = block  # nothing is dropped on the word of one that is silent
         elif len(health.serving) > health.wanted:
             fill = {member.name: member.fill for member in health.serving}
@@ -130,45 +143,28 @@ class Healer:
         if self._safety.reason() or not any(self._needy):
             return
         examiner, extended = Examiner(self._locations), self._being_extended()
+        passed_over = 0
         for queue in self._needy:
             for block in list(islice(queue.values(), _TURN_BLOCKS)):
-                health, target = examiner.of(block), None
-                if block.id in self._space.blocks and health.state != "healthy":
-                    target = self._target_for(block, health)
-                    if target and not _has_a_hand_free(target):
-                        if not any(map(_has_a_hand_free, self._members.with_room(0))):
-                            return
-                        continue
+                exists, health = block.id in self._space.blocks, examiner.of(block)
+                target = self._target_for(block, health) if exists and health.needs_a_copy else None
+                if target and not _has_a_hand_free(target):
+                    if (passed_over := passed_over + 1) == _PASSED_OVER:
+                        return
+                    continue
                 del queue[block.id]
                 if target and block.id not in extended and block.id not in self.copying:
                     self.copy(block, target, None)
-                elif block.id in self._space.blocks:
+                elif exists:
                     self._later[block.id] = block
             if queue:
                 return  # the less endangered wait their turn
 
     def _target_for(self, block: Block, health: Health) -> Member | None:
-        if health.state not in ("corrupt", "too_few", "one_rack"):
-            return None
         free = [m for m in self._members.with_room(block.length) if block.id not in m.doomed]
         if health.state == "one_rack":
             free = [member for member in free if member.rack != health.serving[0].rack]
         return placement.next_spot(health.serving, free, self._random)
-
-    def _retire_drained(self) -> None:
-        for name, duty in list(self._members.duties.items()):
-            if duty == "leaving" and self._is_drained(name):
-                with suppress(SherpaError):
-                    self._journal.record(edits.Assign(name, "retired"))
-
-    def _is_drained(self, name: str) -> bool:
-        member = self._members.by_name.get(name)
-        if member and self._members.is_alive(member):
-            beat = member.beat
-            return member.fresh and not (beat.used or beat.written or beat.leases or member.copying)
-        examiner = Examiner(self._locations)
-        blocks = (b for b in self._space.blocks.values() if not member or name in b.holders)
-        return all(examiner.of(block).state == "healthy" for block in blocks)
 
     def _being_extended(self) -> set[int]:
         leases = self._space.leases.by_id.values()

@@ -16,6 +16,14 @@ class Health(NamedTuple):
     serving: list[Member]  # those of them that are not leaving
     wanted: int
 
+    @property
+    def needs_a_copy(self) -> bool:
+        return self.state in ("corrupt", "too_few", "one_rack")
+
+    @property
+    def is_certain(self) -> bool:
+        return all(member.trusted for member in self.serving)
+
 
 class Examiner:
     """For one moment: it remembers its findings, since most blocks have the same few holders."""

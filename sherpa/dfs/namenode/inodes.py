@@ -10,11 +10,21 @@ import msgspec
 from sherpa.dfs.calls import Traits, Version
 from sherpa.model.paths import Path
 
+_INDEX_BITS = 20
+
 
 @lru_cache(maxsize=65536)
 def shared[T](value: T) -> T:
     """The one copy of this value."""
     return value
+
+
+def block_id(first_generation: int, index: int) -> int:
+    return first_generation << _INDEX_BITS | index
+
+
+def first_generation_of(block_id: int) -> int:
+    return block_id >> _INDEX_BITS
 
 
 class Block(msgspec.Struct, gc=False):

@@ -33,13 +33,13 @@ def open_file(space: Namespace, edit: edits.Open, now: int) -> None:
         raise Overloaded(f"{limits.LEASES:,} files are being written. Retry shortly.")
     if file is None:
         make_parents(space, edit.path, edit.traits, Usage(files=1), now)
-    number, published = space.take_number(), None
-    if file is not None and edit.mode == "append":
-        published = file.length
-    else:
-        file = File(number, shared(edit.traits), now, now)
+    number, appended = space.take_number(), file if edit.mode == "append" else None
+    file = appended or File(number, shared(edit.traits), now, now)
     overwrite, generation = edit.mode == "overwrite", None if edit.held else number
-    space.leases.add(Lease(number, edit.path, file, overwrite, edit.held, published, generation))
+    lease = Lease(number, edit.path, file, overwrite, edit.held, None, generation)
+    if appended:
+        lease.note_published()
+    space.leases.add(lease)
 
 
 def resume(space: Namespace, edit: edits.Resume, _: int) -> None:
@@ -74,7 +74,7 @@ def save(space: Namespace, edit: edits.Save, now: int) -> None:
                 space.discard(lease.path, now)
             file.accessed = now
             space.tree.attach(lease.path, file, now)
-        lease.published = file.length
+        lease.note_published()
     if edit.then != "go_on":
         lease.generation = None
     if edit.then == "close":
@@ -89,6 +89,8 @@ def release(space: Namespace, edit: edits.Release, _: int) -> None:
     lease = space.leases.get(edit.lease)
     with _altering(space, lease):
         space.cut(lease.file, lease.published or 0)
+        for last in lease.file.blocks[-1:]:
+            last.generation = lease.published_generation  # replicas that missed the rest are good
     space.leases.remove(lease)
 
 

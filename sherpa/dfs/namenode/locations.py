@@ -19,11 +19,11 @@ class Locations:
         self.spoiled: dict[int, set[str]] = {}
         self.highest_generation = 0  # that any datanode has shown
 
-    def located(self, block: Block, reader: str, spoiled_too: bool = True) -> Located:
+    def located(self, block: Block, reader: str) -> Located:
         named = self.members.by_name
         good = by_distance(map(named.__getitem__, block.holders), named.get(reader))
         good.sort(key=lambda member: not member.fresh)
-        rest = sorted(self.spoiled.get(block.id, ())) if spoiled_too else ()
+        rest = sorted(self.spoiled.get(block.id, ()))
         return Located(block.version(), [m.contact for m in (*good, *map(named.__getitem__, rest))])
 
     def add(self, block: Block, name: str) -> None:

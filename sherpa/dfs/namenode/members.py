@@ -10,7 +10,7 @@ from sherpa.rpc.calls import Link
 from sherpa.runtime.answers import now
 
 POLL_SECONDS = 0.5
-_STALE_SECONDS = 4 * POLL_SECONDS
+_STALE_SECONDS = 3 * POLL_SECONDS
 
 
 class Member:
@@ -24,6 +24,8 @@ class Member:
         self.beat = Heartbeat(1, 0, 0, [], [], [])
         self.heard_at = now()
         self.answering = False
+        self.asked_at: float | None = None  # of the poll that it has yet to answer
+        self.reporting = False
         self.reported = asyncio.Event()  # once, to this namenode
         self.wake = asyncio.Event()
 
@@ -39,7 +41,12 @@ class Member:
     @property
     def fresh(self) -> bool:
         """It is worth sending work to."""
-        return self.answering and now() - self.heard_at < _STALE_SECONDS
+        return self.answering and (self.asked_at is None or now() - self.asked_at < _STALE_SECONDS)
+
+    @property
+    def trusted(self) -> bool:
+        """It really has what it is believed to, so that other replicas can be dropped."""
+        return self.fresh and not (self.needs_report or self.reporting)
 
     @property
     def fill(self) -> float:
@@ -54,7 +61,7 @@ class Members:
 
     def is_alive(self, member: Member) -> bool:
         """One that is merely restarting keeps its replicas, or each restart would copy them all."""
-        return now() - member.heard_at < max(self.patience_seconds, _STALE_SECONDS)
+        return now() - member.heard_at < self.patience_seconds
 
     def alive(self, names: Iterable[str]) -> list[Member]:
         return list(filter(self.is_alive, map(self.by_name.__getitem__, names)))

@@ -71,6 +71,15 @@ class Namenode:
             raise Refused(f"Offset={offset} out of the range [0, {size}); path={shown(path)}")
         return file
 
+    def check_available(self, path: Path, blocks: tuple[Block, ...]) -> None:
+        for block in blocks:
+            if not self.members.alive((*block.holders, *self.locations.spoiled.get(block.id, ()))):
+                self.safety.check_started()
+                raise BlockMissing(
+                    f"No datanode that is up holds a part of {shown(path)}. "
+                    "`sherpa dfs report` shows which are down."
+                )
+
     async def _serve(self, call: Call[Any]) -> Any:
         match call:
             case calls.Register():
@@ -83,10 +92,14 @@ class Namenode:
                 return self.locations.located(block, call.reader)
             case calls.StartWriting():
                 return await self._start_writing(call)
+            case calls.SaveBlock() if call.repeated and self.writers.has_saved(call):
+                return None
         await self.safety.check()
         match call:
             case calls.PlaceBlock():
                 return self.writers.place(call)
+            case calls.FindSpares():
+                return self.writers.spares(call)
             case calls.SaveBlock():
                 self.writers.save(call)
             case calls.GiveUp():
@@ -96,6 +109,8 @@ class Namenode:
     def _register(self, call: calls.Register) -> int:
         name = call.contact.address.name
         if call.namespace is None:
+            if self.space.duties.get(name) == "retired":  # a new datanode, under an old name
+                self.journal.record(edits.Assign(name, "serving"))
             return self.journal.id  # it must keep the id before it is given any block
         if call.namespace != self.journal.id:
             self.safety.strangers.add(name)
@@ -120,11 +135,14 @@ class Namenode:
         await self.safety.until_started()
         file = self.readable(call.path, call.offset, call.file_id)
         blocks, length = self.blocks_in(file, call.offset, call.length)
+        self.check_available(call.path, blocks)
         located = [self.locations.located(block, call.reader) for block in blocks]
         return Extent(call.offset % file.traits.block_bytes, length, located)
 
     async def _start_writing(self, call: calls.StartWriting) -> Permit:
-        token = await self.access.admit(call.caller, "write", call.path)
+        token = await self.access.admit(
+            call.caller, "write", call.path, call.continuation.lease if call.continuation else None
+        )
         await self.safety.check()
         if call.continuation:
             lease = self.space.leases.get(call.continuation.lease)

@@ -1,11 +1,13 @@
 """All that the namenode logs: the tree, its blocks, the leases and the datanodes' duties."""
 
+from itertools import repeat
+
 import msgspec
 
 from sherpa.dfs.calls import Attempt, Traits
 from sherpa.dfs.errors import BeingWritten, LeaseLost
 from sherpa.dfs.namenode.edits import Duty
-from sherpa.dfs.namenode.inodes import Block, Directory, File, Inode, walk
+from sherpa.dfs.namenode.inodes import Block, Directory, File, Inode
 from sherpa.dfs.namenode.tree import Tree
 from sherpa.model.paths import Path, is_within, shown
 
@@ -23,6 +25,12 @@ class Lease(msgspec.Struct):
     held: bool
     published: int | None
     generation: int | None  # of the attempt under way
+    published_generation: int = 0  # of the last block that readers see
+
+    def note_published(self) -> None:
+        blocks = self.file.blocks
+        self.published = self.file.length
+        self.published_generation = blocks[-1].generation if blocks else 0
 
 
 class Leases:
@@ -98,8 +106,11 @@ class Namespace:
         for lease in self.leases.tied_to(path, top):
             self.leases.remove(lease)
             self.cut(lease.file, 0)
-        for _, node in walk((), top):
-            if isinstance(node, File):
-                self.cut(node, 0)
+        waiting = [top]
+        for node in waiting:
+            if isinstance(node, Directory):
+                waiting += node.children.values()
+                self.tree.unsaved.update(dict.fromkeys(zip(repeat(node.id), node.names)))
             else:
-                self.tree.unsaved.update(dict.fromkeys((node.id, name) for name in node.names))
+                for block in node.blocks:
+                    self.affected.append(self.blocks.pop(block.id))

@@ -31,7 +31,13 @@ def next_spot[S: Spot](taken: Sequence[Spot], free: Iterable[S], random: Random)
 
 
 def pipeline[S: Spot](writer: str, count: int, free: Sequence[S], random: Random) -> list[S]:
-    chosen = [spot for spot in free if spot.name == writer]
+    return filled_up([spot for spot in free if spot.name == writer], count, free, random)
+
+
+def filled_up[S: Spot](
+    taken: Sequence[S], count: int, free: Sequence[S], random: Random
+) -> list[S]:
+    chosen = list(taken)
     while len(chosen) < count and (spot := next_spot(chosen, free, random)):
         chosen.append(spot)
     return chosen

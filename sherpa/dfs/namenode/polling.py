@@ -6,7 +6,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import NoReturn
 
-from sherpa.dfs.calls import ListReplicas, Poll, Version
+from sherpa.dfs.calls import Heartbeat, ListReplicas, Poll, Version
+from sherpa.dfs.namenode.health import Examiner
+from sherpa.dfs.namenode.inodes import first_generation_of
 from sherpa.dfs.namenode.journal import Journal
 from sherpa.dfs.namenode.locations import Locations
 from sherpa.dfs.namenode.members import POLL_SECONDS, Member
@@ -51,31 +53,53 @@ class Poller:
                     await asyncio.wait_for(member.wake.wait(), POLL_SECONDS)
 
     async def _poll(self) -> bool:
-        member, space = self._member, self._journal.space
-        may_drop = not self._safety.reason() and not member.needs_report
-        drop = list(islice(member.doomed, _DROPS)) if may_drop else []
+        member, drop = self._member, self._droppable()
         await self._journal.settled()  # or a crash could bring back a file without its blocks
+        member.asked_at = now()
         beat = await ask(member.link, Poll(member.contact.incarnation, drop, self._judged))
         member.doomed.difference_update(drop)
-        member.beat, member.heard_at, member.answering = beat, now(), True
+        member.beat, member.heard_at, member.answering, member.asked_at = beat, now(), True, None
         for lease in beat.leases:
             self._renew(lease)
-        under_way = space.leases.generations()
-        over = [replica for replica in beat.written if replica.generation not in under_way]
-        unclaimed, member.unclaimed = member.unclaimed, []
-        self._locations.judge(member, over + [r for r in unclaimed if r.id not in space.blocks])
-        if any(r.id in space.blocks for r in unclaimed):  # by now, too old to be believed
-            member.needs_report = True
-        self._judged = over
-        for number in beat.damaged:
-            if number in space.blocks and number not in member.doomed:
-                self._locations.spoil(space.blocks[number], member.name)
+        self._judge(beat)
         return len(drop) == _DROPS
+
+    def _droppable(self) -> list[int]:
+        """What was spare when it was doomed may be the last copy by now."""
+        member, drop = self._member, list[int]()
+        if not (member.doomed and member.trusted) or self._safety.reason():
+            return drop
+        examiner = Examiner(self._locations)
+        for number in list(islice(member.doomed, _DROPS)):
+            if (block := self._journal.space.blocks.get(number)) is None:
+                drop.append(number)
+            elif (health := examiner.of(block)).state not in ("healthy", "too_many"):
+                member.doomed.remove(number)
+                member.needs_report = True
+            elif health.is_certain:
+                drop.append(number)
+        return drop
+
+    def _judge(self, beat: Heartbeat) -> None:
+        member, space = self._member, self._journal.space
+        under_way = space.leases.generations()
+        self._judged = [each for each in beat.written if each.generation not in under_way]
+        unclaimed, member.unclaimed = member.unclaimed, []
+        if any(each.id in space.blocks for each in unclaimed):  # by now, too old to be believed
+            member.needs_report = True
+        whole = [each for each in self._judged if each.length]
+        self._locations.judge(member, whole + [r for r in unclaimed if r.id not in space.blocks])
+        for number in beat.damaged:
+            if number not in space.blocks:
+                if first_generation_of(number) not in under_way:
+                    member.doomed.add(number)
+            elif number not in member.doomed:
+                self._locations.spoil(space.blocks[number], member.name)
 
     async def _take_report(self) -> None:
         member, locations, blocks = self._member, self._locations, self._journal.space.blocks
         unseen = {b.id: b.generation for b in blocks.values() if member.name in b.holders}
-        member.needs_report, after = False, 0
+        member.needs_report, member.reporting, after = False, True, 0
         try:
             while page := await ask(member.link, ListReplicas(after)):
                 member.heard_at, after = now(), page[-1].id
@@ -89,6 +113,6 @@ class Poller:
         for number, generation in unseen.items():
             if (block := blocks.get(number)) and block.generation == generation:
                 locations.remove(block, member.name)
-        self._reported_at = now()
+        self._reported_at, member.reporting = now(), False
         member.reported.set()
         self._safety.review()

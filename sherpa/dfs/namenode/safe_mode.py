@@ -7,6 +7,7 @@ from sherpa.dfs.errors import SafeMode
 from sherpa.dfs.namenode import edits
 from sherpa.dfs.namenode.journal import Journal
 from sherpa.dfs.namenode.locations import Locations
+from sherpa.model.errors import NotYet
 from sherpa.runtime.answers import now
 
 _START_SECONDS = 5.0  # that a request waits for the datanodes' first reports
@@ -60,8 +61,13 @@ class Safety:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._started.wait(), self._began + _START_SECONDS - now())
 
+    def check_started(self) -> None:
+        if not self._started.is_set():
+            raise NotYet(f"The namenode is in safe mode. {self.reason()}")
+
     async def check(self) -> None:
         await self.until_started()
+        self.check_started()
         if reason := self.reason():
             raise SafeMode(f"The namenode is in safe mode. {reason}")
 

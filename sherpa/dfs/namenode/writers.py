@@ -6,20 +6,20 @@ from random import Random
 from typing import NoReturn
 
 from sherpa.dfs import calls
-from sherpa.dfs.calls import Attempt, Located, Permit, Settings, Traits, Version
+from sherpa.dfs.calls import Attempt, Contact, Located, Permit, Settings, Traits, Version
 from sherpa.dfs.errors import BlockMissing, LeaseLost, missing
 from sherpa.dfs.namenode import edits
+from sherpa.dfs.namenode.inodes import block_id
 from sherpa.dfs.namenode.journal import Journal
 from sherpa.dfs.namenode.locations import Locations
 from sherpa.dfs.namenode.namespace import Lease
-from sherpa.dfs.namenode.placement import pipeline
+from sherpa.dfs.namenode.placement import by_distance, filled_up, pipeline
 from sherpa.dfs.namenode.safe_mode import Safety
 from sherpa.model import limits
 from sherpa.model.errors import DiskFull, OutcomeUnknown, SherpaError, TooLarge, Unavailable
 from sherpa.model.paths import Path, shown
 from sherpa.runtime.answers import now
 
-_INDEX_BITS = 20  # a block's id is its first generation, then its place in the file
 _ABANDONED_SECONDS = 3600.0  # a client that is only paused keeps a lease that nobody else wants
 _SWEEP_SECONDS = 0.5
 
@@ -62,16 +62,18 @@ class Writers:
         attempt, file = Attempt(lease.id, lease.generation), lease.file
         first = None
         if file.length % file.traits.block_bytes:
-            first = self._locations.located(file.blocks[-1], writer, spoiled_too=False)
-            alive = {member.name for member in self._members.alive(file.blocks[-1].holders)}
-            first.holders[:] = [each for each in first.holders if each.address.name in alive]
-            if not alive:
+            alive = self._members.alive((last := file.blocks[-1]).holders)
+            holders = [member for member in alive if member.fresh] or alive
+            nearest = by_distance(holders, self._members.by_name.get(writer))
+            first = Located(last.version(), [member.contact for member in nearest])
+            if not holders:
                 self.give_up(attempt)
                 raise BlockMissing(f"No datanode that is up has the end of {shown(lease.path)}.")
         else:
             with suppress(SherpaError):  # an empty upload needs no block. Any other asks again
                 first = self.place(calls.PlaceBlock(attempt, writer, []))
-        return Permit(attempt, file.traits.block_bytes, first)
+        replicas = self._members.wanted(file.traits.replication)
+        return Permit(attempt, file.traits.block_bytes, replicas, first)
 
     def place(self, call: calls.PlaceBlock) -> Located:
         file = self._space.leases.of(call.attempt).file
@@ -84,22 +86,33 @@ class Writers:
                 raise DiskFull("Every datanode's disk is full. Delete files, or add a datanode.")
             raise Unavailable("No datanode is up. Retry shortly.")
         chosen = pipeline(call.writer, file.traits.replication, free, self._random)
-        number = call.attempt.generation << _INDEX_BITS | len(file.blocks)
+        number = block_id(call.attempt.generation, len(file.blocks))
         return Located(Version(number, call.attempt.generation, 0), [m.contact for m in chosen])
 
+    def spares(self, call: calls.FindSpares) -> list[Contact]:
+        file, block = self._space.leases.of(call.attempt).file, call.block.block
+        names = {contact.address.name for contact in call.block.holders}
+        holders = [member for member in self._members.fresh() if member.name in names]
+        roomy = self._members.with_room(block.length)
+        free = [m for m in roomy if m.name not in call.avoid and block.id not in m.doomed]
+        chosen = filled_up(holders, file.traits.replication, free, self._random)
+        return [member.contact for member in chosen[len(holders) :]]
+
+    def has_saved(self, call: calls.SaveBlock) -> bool:
+        """Whether an earlier try of this call arrived."""
+        saved, lease = call.block, self._space.leases.by_id.get(call.attempt.lease)
+        known = self._space.blocks.get(saved.block.id) if saved else None
+        if saved and known and known.version() == saved.block:
+            return True
+        if lease and lease.generation == call.attempt.generation:
+            return False
+        raise OutcomeUnknown("The namenode restarted as the upload ended. Look at the file.")
+
     def save(self, call: calls.SaveBlock) -> None:
-        saved, blocks = call.block.block if call.block else None, self._space.blocks
-        try:
-            self._journal.record(edits.Save(call.attempt, saved, call.then))
-        except LeaseLost:
-            if not call.repeated:
-                raise
-            if not (saved and saved.id in blocks and blocks[saved.id].version() == saved):
-                raise OutcomeUnknown(
-                    "The namenode restarted as the upload ended. Look at the file to find out."
-                ) from None
-        if call.block:
-            self._locations.rewritten(blocks[call.block.block.id], call.block)
+        saved = call.block
+        self._journal.record(edits.Save(call.attempt, saved.block if saved else None, call.then))
+        if saved:
+            self._locations.rewritten(self._space.blocks[saved.block.id], saved)
 
     def give_up(self, attempt: Attempt) -> None:
         with suppress(LeaseLost):

@@ -35,6 +35,7 @@ def delete(asked: Asked) -> object:
     recursive = asked.query.flag("recursive")
     if asked.namenode.space.tree.find(asked.path) is None or (recursive and not asked.path):
         return _FALSE
+    _check_removable(asked, asked.path)
     asked.namenode.journal.record(edits.Delete(asked.path, recursive))
     return _TRUE
 
@@ -44,6 +45,7 @@ def rename(asked: Asked) -> object:
     if not query.required("destination").startswith("/"):
         raise BadRequest("The destination must start with /.")
     to = paths.parsed(posixpath.normpath(query.required("destination")))
+    require(asked.token, to, "write")
     if "renameoptions" in query.values:
         option = query.one_of("renameoptions", ("none", "overwrite", "to_trash"))
         _move(asked, to, option == "overwrite")
@@ -130,11 +132,18 @@ def _lease_named(asked: Asked) -> Lease:
 
 
 def _move(asked: Asked, to: Path, overwrite: bool) -> None:
-    require(asked.token, to, "write")
+    _check_removable(asked, asked.path)
+    _check_removable(asked, to)
     if asked.token and asked.token.reads_within(to):  # or moving would be a way to read
         require(asked.token, asked.path, "read")
     asked.namenode.writers.recover(to)
     asked.namenode.journal.record(edits.Rename(asked.path, to, overwrite))
+
+
+def _check_removable(asked: Asked, path: Path) -> None:
+    """A directory that is made again has no quota."""
+    if isinstance(node := asked.namenode.space.tree.find(path), Directory) and node.quota:
+        require(asked.token, path[:-1], "write", "admin")
 
 
 def _set_traits(asked: Asked, traits: Traits) -> None:

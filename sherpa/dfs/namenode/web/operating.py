@@ -63,7 +63,7 @@ async def balance(asked: Asked) -> Round:
     if namenode.balancing.locked():
         raise Refused("The balancer is already running.")
     async with namenode.balancing:
-        return await balancing.balance(namenode.locations, namenode.healer)
+        return await balancing.balance(namenode.locations, namenode.healer, namenode.random)
 
 
 def decommission(asked: Asked) -> None:

@@ -3,7 +3,7 @@ has sent its data."""
 
 from urllib.parse import quote, urlencode
 
-from sherpa.dfs.errors import AlreadyExists, BlockMissing
+from sherpa.dfs.errors import AlreadyExists
 from sherpa.dfs.namenode.inodes import Block, Directory
 from sherpa.dfs.namenode.leasing import check_openable
 from sherpa.dfs.namenode.members import Member
@@ -28,14 +28,7 @@ def read(asked: Asked) -> object:
     offset, length = query.number("offset") or 0, query.number("length")
     file = namenode.readable(asked.path, offset, query.number("fileid"))
     blocks, _ = namenode.blocks_in(file, offset, length)
-    for block in blocks:
-        if not namenode.members.alive(
-            (*block.holders, *namenode.locations.spoiled.get(block.id, ()))
-        ):
-            raise BlockMissing(
-                f"No datanode that is up holds a part of {shown(asked.path)}. "
-                "`sherpa dfs report` shows which are down."
-            )
+    namenode.check_available(asked.path, blocks)
     return _redirect(asked, "read", _holders(asked, blocks[:1]))
 
 
@@ -52,18 +45,20 @@ def write(asked: Asked) -> object:
 
 def write_piece(asked: Asked) -> object:
     lease = asked.namenode.space.leases.get(asked.query.continuation().lease)
-    return _redirect(asked, "write", _holders(asked, lease.file.blocks[-1:]))
+    return _redirect(asked, "write", _holders(asked, lease.file.blocks[-1:]), lease.id)
 
 
 def _holders(asked: Asked, blocks: tuple[Block, ...]) -> list[Member]:
     return [member for block in blocks for member in asked.namenode.members.alive(block.holders)]
 
 
-def _redirect(asked: Asked, right: Right, preferred: list[Member]) -> object:
+def _redirect(
+    asked: Asked, right: Right, preferred: list[Member], lease: int | None = None
+) -> object:
     query = asked.query
     values = {"op": query.op} | {k: v for k, v in query.values.items() if k in _PASSED_ON}
     if asked.token is not None:
-        values["ticket"] = asked.namenode.access.ticket(asked.token, right, asked.path)
+        values["ticket"] = asked.namenode.access.ticket(asked.token, right, asked.path, lease)
     else:
         values["user.name"] = asked.owner
     datanode = _datanode_for(asked, right, preferred)
