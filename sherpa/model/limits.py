@@ -45,7 +45,7 @@ CLOCK_SKEW_SECONDS = 5  # a clock that is further ahead is reported, and not fol
 
 # The DFS.
 NAME_BYTES = 255
-PATH_LENGTH = 8000
+PATH_BYTES = 8000
 PATH_DEPTH = 1000
 OWNER_LENGTH = 255
 DEFAULT_BLOCK_BYTES = 128 * MIB

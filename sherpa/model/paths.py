@@ -15,8 +15,8 @@ class InvalidPath(BadRequest):
 def parsed(text: str) -> Path:
     if not text.startswith("/"):
         raise InvalidPath(f"The path {excerpt(text)} must start with /.")
-    if len(text) > limits.PATH_LENGTH:
-        raise InvalidPath(f"A path has at most {limits.PATH_LENGTH:,} characters.")
+    if len(text.encode(errors="replace")) > limits.PATH_BYTES:
+        raise InvalidPath(f"A path has at most {limits.PATH_BYTES:,} bytes.")
     path = tuple(filter(None, text.split("/")))
     if len(path) > limits.PATH_DEPTH:
         raise InvalidPath(f"A path has at most {limits.PATH_DEPTH:,} levels.")

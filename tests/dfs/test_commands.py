@@ -34,7 +34,7 @@ def test_a_tree_goes_in_and_comes_out_the_same(run, folder, tmp_path):
     run("get", f"{folder}/in", "out")
     assert {name: (tmp_path / "out" / name).read_bytes() for name in files} == files
     assert (tmp_path / "out/sub/none").is_dir()
-    assert [len(b["datanodes"]) for b in run("stat", f"{folder}/in/a", "--json")["blocks"]] == [
+    assert [len(b["datanodes"]) for b in run("stat", f"{folder}/in/a", "--json")[0]["blocks"]] == [
         2
     ] * 3
     assert len(run("ls", "-R", folder, "--json")) == 6
@@ -61,7 +61,15 @@ def test_nothing_is_replaced_unasked(run, folder, tmp_path):
     assert (tmp_path / "a").read_text() == "first+"
     run("mv", "-f", a, b)
     run("truncate", "3", b)
-    assert run("cat", b) == "fir"
+    assert run("cat", b) == run("get", b, "-") == "fir"
+    run("rm", "-r", f"{b}/..", fails="'..'")
+    run("mv", b, f"{folder}/typo/b", fails="does not exist")
+    run("put", "-", f"{folder}/new/", fails="name of the file")
+    (tmp_path / "b").write_text("local")
+    run("put", "a", "b", folder, fails="--force")
+    os.mkfifo(tmp_path / "pipe")
+    run("put", ".", folder, fails="a pipe")
+    assert [each["name"] for each in run("ls", folder, "--json")] == [b]
     run("rm", "-rf", folder, f"{folder}-missing")
     run("ls", folder, fails="does not exist")
 

@@ -145,7 +145,8 @@ def test_a_namenode_that_lost_its_folder_has_no_block_deleted(tmp_path):
         dfs.kill("namenode")
         until(lambda: "emptied" in (dfs.report().safe_mode or ""))
         until(lambda: dfs.log.read_text().count("blocks of another namespace") >= 2)
-        assert exception_in(send("PUT", f"{dfs.web}/d?op=MKDIRS")) == "SafeModeException"
+        for method, op in ("PUT", "MKDIRS"), ("GET", "LISTSTATUS"):
+            assert exception_in(send(method, f"{dfs.web}/?op={op}")) == "SafeModeException"
 
     shutil.rmtree(namenode)
     older.rename(namenode)

@@ -2,6 +2,8 @@
 
 import pickle
 import posixpath
+import subprocess
+import sys
 
 import fsspec
 import pytest
@@ -75,11 +77,27 @@ def test_ranges_appends_and_truncation(fs, folder):
     assert fs.cat_file(path) == data[: MIB + 100_000] + b"end"
 
 
-def test_a_reader_never_joins_two_files(fs, folder):
+def test_a_forked_process_shares_no_connection(dfs, folder):
+    program = """if True:
+        import fsspec, os, sys
+        fs, folder = fsspec.filesystem("dfs", url=sys.argv[1]), sys.argv[2]
+        fs.pipe({f"{folder}/{n}": b"%d" % n for n in range(2)})
+        fs.cat_file(f"{folder}/0")
+        number = int(os.fork() == 0)
+        assert all(fs.cat_file(f"{folder}/{number}") == b"%d" % number for _ in range(100))
+        assert number or os.wait()[1] == 0
+    """
+    subprocess.run([sys.executable, "-c", program, dfs.url, folder], check=True, timeout=60)
+
+
+@pytest.mark.parametrize("mode", ["overwrite", "append"])
+def test_a_reader_never_joins_two_files(fs, folder, mode):
     fs.pipe_file(path := f"{folder}/f", b"a" * 100)
     with fs.open(path, cache_type="none") as file:
         assert file.read(10) == b"a" * 10
-        fs.pipe_file(path, b"b" * 100)
+        if mode == "append":
+            fs.truncate(path, 0)
+        fs.pipe_file(path, b"b" * 100, mode)
         with pytest.raises(FileNotFoundError, match="replaced"):
             file.read()
 
@@ -90,8 +108,10 @@ def test_a_failure_in_a_with_block_or_a_transaction_leaves_the_old_file(dfs, fol
     with pytest.raises(ZeroDivisionError), fs.open(path, "wb") as file:
         file.write(b"new" + 1 // 0)
     with pytest.raises(ZeroDivisionError), fs.transaction:
-        fs.pipe_file(path, b"new")
+        fs.put_file(__file__, path)
         _ = 1 // 0
+    with pytest.warns(RuntimeWarning, match="never closed"):
+        fs.open(path, "wb").write(b"half")
     with fs.transaction:
         fs.pipe_file(path, b"newer")
         assert fs.cat_file(path) == b"old"
@@ -109,6 +129,7 @@ def test_errors_are_those_of_local_files(fs, folder):
     }.items():
         with pytest.raises(error):
             act()
+    assert fs.cat(f"{folder}/[x]") == b""
     fs.rm(f"{folder}/[x]")
     assert fs.find(folder, withdirs=True) == [folder + end for end in ("", "/d", "/d/f", "/x")]
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sherpa.dfs.calls import Version
 from sherpa.model.errors import OutcomeUnknown, SherpaError
-from tests.simulation.dfs_world import DATANODES, NAMENODE, DfsWorld
+from tests.simulation.dfs_world import DATANODES, NAMENODE, PATIENCE_SECONDS, DfsWorld
 
 BLOCK_BYTES = 700
 SIZES = {
@@ -55,6 +55,13 @@ class Author:
             found = await self.dfs.ask("GET", f"{self.path}?op=OPEN")
         assert found in self.possible, f"{self.path} has wrong bytes, or was lost"
         self.possible = {found}
+
+    async def shorten_and_extend(self):
+        """When nothing is wrong, neither may fail."""
+        await asyncio.sleep(PATIENCE_SECONDS)  # by when a lease that it left has run out
+        for act in self._truncate, self._append:
+            (old,) = self.possible
+            await (act if old is not None else self._create)(old)
 
     async def _recover(self):
         self.dfs.namenode.writers.recover((self.path[1:],))
@@ -105,6 +112,11 @@ async def files_under_faults(world):
     await asyncio.gather(*(author.work(25) for author in authors))
     chaos.cancel()
     await settle(dfs, authors)
+    for author in authors:
+        try:
+            await author.shorten_and_extend()
+        except SherpaError as error:
+            raise AssertionError(error) from None
 
     wiped, rotten = world.random.sample(DATANODES, 2)
     dfs.to_wipe.add(wiped)

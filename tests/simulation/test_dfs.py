@@ -23,7 +23,7 @@ async def _uncut(_, __, old):
 BUGS = {
     "no sync": (drafts.Draft, "_sync", lambda _: None, "never healed"),
     "no checksum": (replicas, "intact_bytes", lambda data, _: len(data), "wrong bytes"),
-    "an append over an uncut replica": (intake.Intake, "_cut", _uncut, "never healed|wrong bytes"),
+    "an append over an uncut replica": (intake.Intake, "_cut", _uncut, "No datanode took"),
 }
 
 

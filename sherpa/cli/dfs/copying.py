@@ -58,6 +58,8 @@ def put(
     if force and append:
         raise click.UsageError("Give --force or --append, not both.")
     mode, top = "append" if append else "overwrite" if force else "create", fs.normal(destination)
+    if destination.endswith("/") and (append or "-" in sources):
+        raise click.UsageError("Give the name of the file to write, not only its directory.")
     if "-" in sources:
         if len(sources) > 1:
             raise click.UsageError("- must be the only source.")
@@ -69,12 +71,21 @@ def put(
     for source in map(Path, sources):
         if append and source.is_dir():
             raise click.UsageError(f"{source} is a directory, and only files can be appended.")
-        plan += _local_tree(source, posixpath.join(top, source.absolute().name) if inside else top)
+        plan += _local_tree(
+            source,
+            posixpath.join(top, posixpath.basename(posixpath.abspath(source))) if inside else top,
+        )
     files = [(source, to) for source, to in plan if not source.is_dir()]
     for _, to in plan:
         paths.parsed(to)
     if not append:
         _refuse_repeats([to for _, to in files])
+    if (
+        mode == "create"
+        and fs.exists(top)
+        and (taken := next(filter(fs.exists, dict(files).values()), None))
+    ):
+        raise click.ClickException(f"{taken} already exists. Replace it with --force.")
 
     def copy(pair: tuple[Path, str]) -> None:
         fs.put_file(str(pair[0]), pair[1], _Advancing(advance), mode, **settings)
@@ -89,7 +100,10 @@ def put(
 @force_option
 @with_dfs
 def get(fs: DfsFileSystem, /, paths: tuple[str, ...], destination: str, force: bool) -> None:
-    """Copy files or directories out."""
+    """Copy files or directories out. - is standard output."""
+    if destination == "-":
+        click.get_current_context().invoke(cat, paths=paths, url=fs.connection.namenode_url)
+        return
     tops, local = infos(fs, paths), Path(destination)
     inside = len(tops) > 1 or destination.endswith("/") or local.is_dir()
     plan = [
@@ -137,6 +151,8 @@ def _local_tree(source: Path, to: str) -> Iterator[tuple[Path, str]]:
                 and source.resolve().is_relative_to(child.resolve())
             ):
                 raise click.ClickException(f"{child} links to a directory above itself.")
+            if not (child.is_dir() or child.is_file()):
+                raise click.ClickException(f"{child} is a broken link, a pipe or a device.")
             yield from _local_tree(child, posixpath.join(to, child.name))
 
 

@@ -35,17 +35,21 @@ def ls(fs: DfsFileSystem, /, paths: tuple[str, ...], recursive: bool, as_json: b
 
 
 @click.command()
-@click.argument("path")
+@paths_argument
 @json_option
 @with_dfs
-def stat(fs: DfsFileSystem, /, path: str, as_json: bool) -> None:
-    """Show a file's blocks, and where each is."""
-    blocks = fs.block_locations(path)
+def stat(fs: DfsFileSystem, /, paths: tuple[str, ...], as_json: bool) -> None:
+    """Show files' blocks, and where each is."""
+    found = [info | {"blocks": fs.block_locations(info["name"])} for info in infos(fs, paths)]
     if as_json:
-        print_json(fs.info(path) | {"blocks": blocks})
+        print_json(found)
     else:
-        rows = ([block.offset, block.length, ", ".join(block.datanodes)] for block in blocks)
-        print_columns(["offset", "length", "datanodes"], rows)
+        rows = (
+            [block.offset, block.length, ", ".join(block.datanodes), info["name"]]
+            for info in found
+            for block in info["blocks"]
+        )
+        print_columns(["offset", "length", "datanodes", "path"], rows)
 
 
 @click.command()

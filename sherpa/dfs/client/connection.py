@@ -15,9 +15,12 @@ from sherpa.client.blocking import Client
 from sherpa.dfs.client.failures import MAYBE_DONE, NOT_DONE, failure, failure_in
 from sherpa.model import limits
 from sherpa.model.errors import NotFound, SherpaError
+from sherpa.model.paths import InvalidPath, parsed
 
 _CONNECTIONS = 64  # kept open to one server
-_TIMEOUT = urllib3.Timeout(connect=5.0, read=2 * limits.TRANSFER_STALLED_SECONDS)
+_TIMEOUT = urllib3.Timeout(connect=5.0, read=limits.TRANSFER_STALLED_SECONDS)
+_DATANODE_SECONDS = 10.0  # and as much more with each try, in case it is slow and not stuck
+_SLOWEST_BYTES = 8 * limits.MIB  # a second
 _FIRST_PAUSE_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 1.0
 
@@ -27,7 +30,15 @@ class Connection:
         self._url = url
         self._token = (os.environ.get("SHERPA_TOKEN", "") if token is None else token).strip()
         self._retry_seconds = retry_seconds
-        self._pool = urllib3.PoolManager(limits.DATANODES, maxsize=_CONNECTIONS, timeout=_TIMEOUT)
+        self._pools: dict[int, urllib3.PoolManager] = {}
+
+    @property
+    def _pool(self) -> urllib3.PoolManager:
+        """One for each process: after a fork, parent and child would read each other's replies."""
+        if (pid := os.getpid()) not in self._pools:
+            pool = urllib3.PoolManager(limits.DATANODES, maxsize=_CONNECTIONS, timeout=_TIMEOUT)
+            self._pools = {pid: pool}
+        return self._pools[pid]
 
     @cached_property
     def namenode_url(self) -> str:
@@ -65,6 +76,7 @@ class Connection:
                 method,
                 location,
                 body=body or None,
+                timeout=_DATANODE_SECONDS * min(len(failed), 10) + len(body) / _SLOWEST_BYTES,
                 retries=False,
                 redirect=False,
                 preload_content=False,
@@ -92,7 +104,10 @@ class Connection:
     ) -> urllib3.BaseHTTPResponse:
         given = {name: value for name, value in parameters.items() if value is not None}
         try:
+            parsed(path)  # urllib3 would resolve a "..", even one below a file
             url = f"{self.namenode_url}/webhdfs/v1{quote(path)}?{urlencode({'op': op} | given)}"
+        except InvalidPath as error:
+            raise failure(error.code, f"{error} Give a path as /a/b or dfs:///a/b.") from None
         except UnicodeEncodeError:
             raise failure("invalid_path", f"The path {path!r} is not UTF-8 text.") from None
         headers = {"authorization": f"Bearer {self._token}"} if self._token else {}

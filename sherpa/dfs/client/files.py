@@ -1,5 +1,6 @@
 """Open files."""
 
+import warnings
 from io import BytesIO
 from typing import Any
 
@@ -48,6 +49,11 @@ class WritableFile(AbstractBufferedFile):  # type: ignore[misc]
         if error is None:
             self.close()
         else:
+            self.discard()
+
+    def __del__(self) -> None:
+        if not self.closed:  # its writer may have failed halfway
+            warnings.warn(f"{self.path} was never closed, so it is discarded.", RuntimeWarning, 1)
             self.discard()
 
     def _upload_chunk(self, final: bool = False) -> bool:

@@ -10,11 +10,13 @@ from fsspec.callbacks import DEFAULT_CALLBACK
 from fsspec.utils import isfilelike
 
 from sherpa.dfs.client.files import ReadableFile, WritableFile
-from sherpa.dfs.client.local_files import read_fully, replacing
+from sherpa.dfs.client.local_files import replacing
 from sherpa.dfs.client.names import DfsNames, Info, of_a_file
 from sherpa.dfs.client.transfers import Upload, download
+from sherpa.model.limits import MIB
 
 _MODES = {"wb": "overwrite", "xb": "create", "ab": "append"}
+_LETTERS = {mode: letters for letters, mode in _MODES.items()}
 
 
 class DfsFileSystem(DfsNames):
@@ -28,7 +30,7 @@ class DfsFileSystem(DfsNames):
         return b"".join(self.pieces_of(self.info(path), start or 0, end))
 
     def pipe_file(self, path: str, value: bytes, mode: str = "overwrite", **options: Any) -> None:
-        with self.open(path, "xb" if mode == "create" else "wb", **options) as file:
+        with self.open(path, _LETTERS[mode], **options) as file:
             whole = memoryview(value).cast("B")
             for start in range(0, len(whole), file.blocksize):
                 file.write(whole[start : start + file.blocksize])
@@ -66,16 +68,9 @@ class DfsFileSystem(DfsNames):
         **options: Any,
     ) -> None:
         """All or nothing. `mode` is create, overwrite or append."""
-        upload = self._upload(self.normal(path), mode, **options)
-        try:
-            more = True
-            while more:
-                piece = read_fully(source, WritableFile.DEFAULT_BLOCK_SIZE)
-                more = len(piece) == WritableFile.DEFAULT_BLOCK_SIZE
-                upload.send(piece, "pause" if more else "close")
-                callback.relative_update(len(piece))
-        finally:
-            upload.abandon()
+        with self.open(path, _LETTERS[mode], **options) as file:
+            while piece := source.read(MIB):
+                callback.relative_update(file.write(piece))
 
     def get_file(
         self,

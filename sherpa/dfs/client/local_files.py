@@ -1,19 +1,10 @@
-"""The local end of a transfer."""
+"""Downloading to a local file."""
 
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, BinaryIO
-
-
-def read_fully(source: IO[bytes], size: int) -> bytes:
-    """A pipe or a socket gives fewer bytes than were asked for long before its end."""
-    pieces = []
-    while size and (piece := source.read(size)):
-        pieces.append(piece)
-        size -= len(piece)
-    return b"".join(pieces)
+from typing import BinaryIO
 
 
 @contextmanager

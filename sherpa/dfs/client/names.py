@@ -45,9 +45,8 @@ class DfsNames(AbstractFileSystem):  # type: ignore[misc]
 
     @staticmethod
     def normal(path: str) -> str:
-        return posixpath.normpath(
-            "/" + str(stringify_path(path)).removeprefix("dfs://").lstrip("/")
-        )
+        names = str(stringify_path(path)).removeprefix("dfs://").split("/")
+        return "/" + "/".join(name for name in names if name not in ("", "."))
 
     @classmethod
     def _strip_protocol(cls, path: Any) -> Any:
@@ -127,12 +126,17 @@ class DfsNames(AbstractFileSystem):  # type: ignore[misc]
         for each in sorted(matches, reverse=True):
             self.rm_file(each, recursive)
 
-    def matching(self, pattern: str) -> list[str]:
+    def glob(self, path: str, maxdepth: int | None = None, **options: Any) -> Any:
         """A name that exists is taken as it is, even if it has brackets or stars."""
+        with suppress(FileNotFoundError):
+            if has_magic(path):
+                info = self.info(path)
+                return {info["name"]: info} if options.get("detail") else [info["name"]]
+        return super().glob(path, maxdepth, **options)
+
+    def matching(self, pattern: str) -> list[str]:
         pattern = self.normal(pattern)
-        return ((has_magic(pattern) and not self.exists(pattern)) and self.glob(pattern)) or [
-            pattern
-        ]
+        return (has_magic(pattern) and self.glob(pattern)) or [pattern]
 
     def mv(self, path1: Any, path2: Any, overwrite: bool = True, **_: Any) -> None:
         """Each rename is atomic. As with the `mv` command, a directory means into it."""
@@ -141,7 +145,7 @@ class DfsNames(AbstractFileSystem):  # type: ignore[misc]
         else:
             sources = [match for each in _listed(path1) for match in self.matching(each)]
             to = self.normal(path2)
-            if sources == [to]:
+            if sources == [to] and self.exists(to):
                 return
             inside = len(sources) > 1 or str(path2).endswith("/") or self.isdir(to)
             pairs = [
@@ -150,9 +154,6 @@ class DfsNames(AbstractFileSystem):  # type: ignore[misc]
         if len({to for _, to in pairs}) < len(pairs):
             raise failure("already_exists", "Two of the sources would get the same name.")
         for source, to in pairs:
-            self.info(source)
-            if not self.isdir(self._parent(to)):
-                self.makedirs(self._parent(to), exist_ok=True)
             option = "OVERWRITE" if overwrite else "NONE"
             self._call("PUT", "RENAME", source, destination=self.normal(to), renameoptions=option)
 

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from urllib.parse import quote
 
 from sherpa.dfs.calls import Extent, Locate, StartWriting
+from sherpa.dfs.checksums import CHUNK_BYTES
 from sherpa.dfs.datanode.datanode import Datanode
 from sherpa.dfs.datanode.hadoop_checksum import hadoop_checksum
 from sherpa.dfs.web.bodies import Body
@@ -42,12 +43,12 @@ class DatanodeWeb:
         try:
             extent = await self._locate(query, offset, length)
             pieces = self._pieces(extent)
-            first = await anext(pieces, b"")  # so that most failures can still say what they are
+            await anext(pieces)
         except (NotFound, Unavailable, Overloaded) as error:
             # fsspec's client takes whatever answers a ranged read for the file's bytes, even with
             # an error's status. It does notice a reply that is cut short.
             return error_reply(error)._replace(more_bytes=int(length is not None))
-        return Reply(body=bytes(first), more_bytes=extent.length - len(first), more=pieces)
+        return Reply(more_bytes=extent.length, more=pieces)
 
     async def _checksum(self, query: Query, _: Body) -> Reply:
         extent = await self._locate(query, 0, None)
@@ -72,9 +73,14 @@ class DatanodeWeb:
         return await persistently(partial(ask, self._datanode.namenode, call))
 
     async def _pieces(self, extent: Extent) -> AsyncGenerator[memoryview]:
-        async with self._transfer():
-            async for piece in self._datanode.reader.extent(extent):
+        """The first is empty. It comes once a read has worked, so a failure can be explained."""
+        async with self._transfer() if extent.length > CHUNK_BYTES else nullcontext():
+            pieces = self._datanode.reader.extent(extent)
+            piece = await anext(pieces, None)
+            yield memoryview(b"")
+            while piece:
                 yield piece
+                piece = await anext(pieces, None)
 
     @asynccontextmanager
     async def _transfer(self) -> AsyncIterator[None]:

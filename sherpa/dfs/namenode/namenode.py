@@ -66,7 +66,9 @@ class Namenode:
     def readable(self, path: Path, offset: int, file_id: int | None) -> File:
         file = self.space.tree.file(path)
         if file_id not in (None, file.id):
-            raise NotFound(f"The file that was opened does not exist: {shown(path)} was replaced.")
+            raise NotFound(
+                f"The file that was opened does not exist: {shown(path)} was replaced or truncated."
+            )
         if offset >= (size := self.space.length_of(file)) and offset:
             raise Refused(f"Offset={offset} out of the range [0, {size}); path={shown(path)}")
         return file

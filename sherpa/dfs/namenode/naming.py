@@ -74,6 +74,8 @@ def truncate(space: Namespace, edit: edits.Truncate, now: int) -> None:
     if edit.length > file.length:
         raise PastTheEnd(f"Cannot truncate to a larger size: the file has {file.length:,} bytes.")
     with space.tree.altering(edit.path, file):
+        if edit.length < file.length:
+            file.id = space.take_number()  # or a reader could join old bytes to appended ones
         space.cut(file, edit.length)
         file.modified = now
 

@@ -27,14 +27,16 @@ class Safety:
     def is_behind(self) -> bool:
         return self._locations.highest_generation > self._journal.space.last_number
 
+    def was_emptied(self) -> bool:
+        return bool(self.strangers) and not self._journal.space.duties
+
     def reason(self) -> str | None:
-        space = self._journal.space
         if self.is_behind():
             return (
                 "Datanodes hold writes that this namenode does not know, so its folder is an older "
                 f"copy. Put the newest back, or give those writes up with {_LEAVE}."
             )
-        if self.strangers and not space.duties:
+        if self.was_emptied():
             return (
                 f"{min(self.strangers)} holds the blocks of another namespace, so this namenode's "
                 "folder was emptied. Put the original back."

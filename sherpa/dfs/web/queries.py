@@ -12,6 +12,7 @@ from sherpa.dfs.errors import Refused, Unsupported
 from sherpa.dfs.web.heads import Head
 from sherpa.model import limits, paths
 from sherpa.model.errors import BadRequest, NotFound, excerpt
+from sherpa.model.tokens import SECRET_PREFIX
 
 PREFIX = "/webhdfs/v1"
 _METHODS = ("GET", "PUT", "POST", "DELETE")
@@ -45,6 +46,8 @@ class Query:
         if authorization is None and "delegation" in self.values:
             authorization = b"Bearer " + self.values["delegation"].encode()
         self.caller = Caller(authorization, self.values.get("ticket"), self.owner("user.name"))
+        if (user := self.caller.user) and user.startswith(SECRET_PREFIX) and user in self.path:
+            raise BadRequest("Give a whole path: a relative one would have your token in it.")
 
     def choose[T](self, operations: Mapping[tuple[str, str], T]) -> T:
         if (chosen := operations.get((self.method, self.op))) is not None:

@@ -80,9 +80,11 @@ async def _send(reply: Reply, writer: asyncio.StreamWriter, closing: bool) -> bo
         with suppress(SherpaError):  # all that can be said now is to stop short
             async with aclosing(reply.more) as pieces:
                 async for piece in pieces:
-                    await _drain(writer)
+                    if writer.is_closing():
+                        break
                     writer.write(piece)
                     left -= len(piece)
+                    await _drain(writer)
     await _drain(writer)
     return not left
 

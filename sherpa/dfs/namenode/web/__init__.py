@@ -85,7 +85,7 @@ OPERATIONS = {
     for check, calls in _CALLS.items()
     for call, operation in calls.items()
 }
-_IN_SAFE_MODE = ("SAFEMODE", "RENEW")  # besides every GET
+_IN_SAFE_MODE = ("SAFEMODE", "RENEW", "REPORT")
 
 
 async def handle(namenode: Namenode, url: str, head: Head, _: Body) -> Reply:
@@ -96,7 +96,9 @@ async def handle(namenode: Namenode, url: str, head: Head, _: Body) -> Reply:
     asked = Asked(namenode, query, query.path, await namenode.access.identify(query.caller))
     check(asked)
     await namenode.safety.until_started()
-    if query.method != "GET" and query.op not in _IN_SAFE_MODE:
+    # Reads too, or the files would seem never to have been.
+    only_looks = query.method == "GET" and not namenode.safety.was_emptied()
+    if not only_looks and query.op not in _IN_SAFE_MODE:
         await namenode.safety.check()
     answer = await namenode.journal.once_settled(_perform(operation, asked))
     if answer is None:
