@@ -1,7 +1,5 @@
 """The replies that both the namenode and Sherpa's own client know the shape of."""
 
-from typing import Literal
-
 import msgspec
 
 
@@ -11,7 +9,7 @@ class _Reply(msgspec.Struct, rename="camel"):
 
 class FileStatus(_Reply, gc=False):
     path_suffix: str
-    type: Literal["FILE", "DIRECTORY"]
+    type: str  # FILE or DIRECTORY
     length: int
     owner: str
     group: str
