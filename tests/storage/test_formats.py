@@ -134,4 +134,5 @@ def test_the_cluster_s_settings(cluster):
         "started": ["local"],
         "auth": False,
         "kafka": {},
+        "racks": 1,
     }

@@ -177,7 +177,7 @@ def _paths() -> dict[str, Schema]:
                 "reportYak", "Record a balancer's decisions", "YakStatus", body="YakReport"
             )
         },
-        "/V1/dfs": {"get": call("findDfs", "Show where the DFS is served", "DfsInfo")},
+        "/V1/dfs": {"get": call("findDfs", "Show where the DFS is served", "DfsInfo", (404,))},
         "/V1/status": {"get": call("status", "Show which processes are up", "Status")},
         "/healthz": {"get": call("health", "Check that this process serves", "Health")},
     }
