@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-all lint kafka bench soak constraints
+.PHONY: run test test-all fetch lint kafka bench soak constraints
 
 run: .venv/has-sherpa
 	$(BIN)/sherpa up $(ARGS)
@@ -13,6 +13,11 @@ test: .venv/has-tools
 # Also needs Go, a JDK, Maven, kcat, openssl and redis-server. It fetches Kafka and HDFS.
 test-all: test
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m needs_tools $(ARGS)
+
+# What test-all would otherwise fetch and build as it goes.
+fetch: .venv/has-tools
+	$(BIN)/python -m tools.maven
+	cd tests/regions/judge && go build -o /dev/null
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .

@@ -33,3 +33,8 @@ def _fetch(pom: Path, folder: Path) -> None:
     goal = "dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={draft}"
     subprocess.run(["mvn", "--batch-mode", "--quiet", "--file", pom, *goal], check=True)
     draft.rename(folder)
+
+
+if __name__ == "__main__":
+    for each in Path(__file__).parent.glob("*-pom.xml"):
+        fetch_jars(each)

@@ -13,6 +13,7 @@ from yak_balancer.planner import Step
 from yak_balancer.settings import MIB
 
 CELLS = 10_000
+_KEYS = np.array(list(map(str, range(CELLS))), object)
 MOVE_BYTES_A_SECOND = 16 * MIB
 DISK_BYTES = 1000 * 1024 * MIB
 _WINDOW_SECONDS = 10
@@ -118,7 +119,7 @@ class Model:
         counts = window[::-1, shard.start : shard.end].T.cumsum()  # by cell, then by age
         picks = np.sort(self.random.random(int(min(most, counts[-1])))) * counts[-1]
         cells, ages = np.divmod(counts.searchsorted(picks, side="right"), len(window))
-        return list(zip(map(str, (cells + shard.start).tolist()), ages.tolist(), strict=True))
+        return list(zip(_KEYS[cells + shard.start].tolist(), ages.tolist(), strict=True))
 
     def _take(self, step: Step) -> None:
         at = next(at for at, shard in enumerate(self.shards) if shard.id == step.shard)

@@ -5,13 +5,12 @@ import secrets
 import socket
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 from os import getpid
 from pathlib import Path
 from random import SystemRandom
 
-from sherpa.api.server import serving_http
 from sherpa.control import region_calls as control_calls
 from sherpa.control import stream_calls
 from sherpa.control.adoption import founded
@@ -79,7 +78,7 @@ async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
         await take_brief(unit, shard_map)
         calls = listen(host, config.address.port)
         await serve_calls(calls, config.name, config.secret, _UNIT_CALLS, unit)
-        async with serving_http(router, listeners, config.secret, config.own_token, config.dfs_url):
+        async with _serving_http(router, listeners, config):
             yield
         unit.writer.checkpointer.due.set()  # which hurries one that is under way
         await unit.writer.checkpointer.checkpoint()
@@ -90,7 +89,7 @@ async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
 async def router_service(config: RouterConfig) -> AsyncIterator[None]:
     listener = socket.socket(fileno=config.front_descriptor)
     router = Router(await fetch_directory(config))
-    async with serving_http(router, [listener], config.secret, config.own_token, config.dfs_url):
+    async with _serving_http(router, [listener], config):
         yield
 
 
@@ -104,6 +103,14 @@ async def replicator_service(config: ReplicatorConfig) -> AsyncIterator[None]:
         await serve_calls(listener, config.name, config.secret, GatewayCall, replicator)
         yield
         running.cancel()
+
+
+def _serving_http(
+    router: Router, listeners: list[socket.socket], config: UnitConfig | RouterConfig
+) -> AbstractAsyncContextManager[None]:
+    from sherpa.api.server import serving_http  # the other roles start sooner without it
+
+    return serving_http(router, listeners, config.secret, config.own_token, config.dfs_url)
 
 
 def _machine(folder: Path, connect: Connect) -> Machine:

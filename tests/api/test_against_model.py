@@ -74,7 +74,7 @@ class Machine(RuleBasedStateMachine):
     def create(self, definition):
         self.table = self.db.create_table("t", **definition)
         self.exists, self.ordered = True, definition["kind"] == "ordered"
-        self.records, self.versions, self.answered = {}, {}, []
+        self.records, self.versions, self.answered, self.checkpointed = {}, {}, [], {}
 
     def teardown(self):
         if self.exists:
@@ -88,9 +88,11 @@ class Machine(RuleBasedStateMachine):
             self.table.get("a")
         self.create(definition)
 
+    @precondition(lambda self: self.versions != self.checkpointed)
     @rule()
     def checkpoint(self):
         """More than each unit's write buffer holds, so that our rows move to LMDB."""
+        self.checkpointed = dict(self.versions)
         filler = self.db.create_table("filler", kind="ordered", split_at=["m"])
         filler.multiset([Write(key, {"x": "x" * 700_000}, replace=True) for key in "azaz"])
 

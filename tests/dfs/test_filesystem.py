@@ -55,9 +55,12 @@ def test_pyarrow_writes_and_reads_parquet(fs, folder):
 
 
 def test_a_url_finds_the_cluster_or_its_namenode(dfs, dfs_url, folder):
-    with fsspec.open(f"dfs://{folder}/é b+%.gz", "wt", compression="infer", url=dfs.url) as file:
+    with fsspec.open(
+        f"dfs://{folder}/é b+%.gz", "wt", compression="infer", cluster=dfs.url
+    ) as file:
         file.write("text")
-    opened = fsspec.open(f"dfs://{folder}/é b+%.gz", "rt", compression="infer", url=dfs_url)
+    opened = fsspec.open(f"dfs://{folder}/é b+%.gz", "rt", compression="infer", cluster=dfs_url)
+    assert fsspec.url_to_fs(f"dfs://{folder}", cluster=dfs.url)[1] == folder
     with pickle.loads(pickle.dumps(opened)) as file:
         assert file.read() == "text"
 
@@ -80,7 +83,7 @@ def test_ranges_appends_and_truncation(fs, folder):
 def test_a_forked_process_shares_no_connection(dfs, folder):
     program = """if True:
         import fsspec, os, sys
-        fs, folder = fsspec.filesystem("dfs", url=sys.argv[1]), sys.argv[2]
+        fs, folder = fsspec.filesystem("dfs", cluster=sys.argv[1]), sys.argv[2]
         fs.pipe({f"{folder}/{n}": b"%d" % n for n in range(2)})
         fs.cat_file(f"{folder}/0")
         number = int(os.fork() == 0)

@@ -15,7 +15,7 @@ from tests.dfs.rig import MIB, SlowUpload, exception_in, noise, send
 DATA = noise(3 * MIB)
 DYING_WRITER = """
 import sys, fsspec
-file = fsspec.filesystem("dfs", url=sys.argv[1]).open(sys.argv[2], "wb", block_size=2**20)
+file = fsspec.filesystem("dfs", cluster=sys.argv[1]).open(sys.argv[2], "wb", block_size=2**20)
 file.write(b"published")
 file.publish()
 file.write(bytes(2**21))

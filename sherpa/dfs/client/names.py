@@ -30,17 +30,17 @@ class DfsNames(AbstractFileSystem):  # type: ignore[misc]
 
     def __init__(
         self,
-        url: str | None = None,
+        cluster: str | None = None,
         token: str | None = None,
         *,
         near: str | None = None,
         retry_seconds: float = 30.0,
         **options: Any,
     ) -> None:
-        """`url` is the cluster's or its namenode's, and it and `token` default as for `Client`.
+        """`cluster` is its URL, or its namenode's. It and `token` default as for `Client`.
         `near` names the datanode beside this process."""
         super().__init__(**options)
-        self.connection = Connection(url, token, retry_seconds)
+        self.connection = Connection(cluster, token, retry_seconds)
         self._near = near
 
     @staticmethod
