@@ -15,12 +15,9 @@ class FileStatus(_Reply, gc=False):
     group: str
     permission: str
     modification_time: int
-    access_time: int
     replication: int
     block_size: int
     file_id: int
-    children_num: int
-    storage_policy: int = 0
 
 
 class BlockLocation(_Reply):

@@ -12,20 +12,21 @@ from sherpa.dfs.namenode.inodes import Block, Directory, File, Inode, Quota
 from sherpa.dfs.namenode.members import Member
 from sherpa.dfs.namenode.namespace import Namespace
 from sherpa.dfs.namenode.web.asked import Asked
-from sherpa.dfs.reports import BlockLocation, ContentSummary, FileStatus
+from sherpa.dfs.namenode.web.statuses import Status, status_of, statuses_of
+from sherpa.dfs.reports import BlockLocation, ContentSummary
 from sherpa.model import limits
 
 _CRC32C = 2  # as Hadoop numbers it
 
 
 def status(asked: Asked) -> object:
-    return {"FileStatus": _status_of(asked.namenode.space, asked.inode())}
+    return {"FileStatus": status_of(asked.namenode.space, asked.inode())}
 
 
 async def listing(asked: Asked) -> object:
     space, node = asked.namenode.space, asked.inode()
     if isinstance(node, File):
-        return _statuses([_status_of(space, node)])
+        return _statuses([status_of(space, node)])
     page, remaining = _page(space, node, "")
     if not remaining:
         return _statuses(page)
@@ -40,7 +41,7 @@ async def listing(asked: Asked) -> object:
 def listing_page(asked: Asked) -> object:
     space, node = asked.namenode.space, asked.inode()
     if isinstance(node, File):
-        page, remaining = [_status_of(space, node)], 0
+        page, remaining = [status_of(space, node)], 0
     else:
         page, remaining = _page(space, node, asked.query.values.get("startafter", ""))
     return {"DirectoryListing": {"partialListing": _statuses(page), "remainingEntries": remaining}}
@@ -130,42 +131,14 @@ def capacity(asked: Asked) -> object:
     return {"FsStatus": totals}
 
 
-def _statuses_of(space: Namespace, names: list[str], nodes: dict[str, Inode]) -> list[FileStatus]:
-    """A listing spends its time here, so the loop calls no function that it need not."""
-    statuses, leased, traits = [], space.leases.by_file, None
-    for name in names:
-        node = nodes[name]
-        if node.traits is not traits:
-            traits = node.traits
-            owner, group, mode, replication, block_bytes = msgspec.structs.astuple(traits)
-            permission = f"{mode:o}"
-        if isinstance(node, Directory):
-            kind, length, children = "DIRECTORY", 0, len(node.names)
-        elif len(node.blocks) == 1 and not (leased and node.id in leased):
-            kind, length, children = "FILE", node.blocks[0].length, 0
-        else:
-            kind, length, children = "FILE", space.length_of(node), 0
-        statuses.append(
-            FileStatus(
-                name, kind, length, owner, group, permission, node.modified, node.accessed,
-                replication, block_bytes, node.id, children,
-            )
-        )  # fmt: skip
-    return statuses
-
-
-def _status_of(space: Namespace, node: Inode) -> FileStatus:
-    return _statuses_of(space, [""], {"": node})[0]
-
-
 def _statuses(listed: object) -> object:
     return {"FileStatuses": {"FileStatus": listed}}
 
 
-def _page(space: Namespace, directory: Directory, after: str) -> tuple[list[FileStatus], int]:
+def _page(space: Namespace, directory: Directory, after: str) -> tuple[list[Status], int]:
     start = bisect_right(directory.names, after)
     names = directory.names[start : start + limits.LISTING_ENTRIES]
-    page = _statuses_of(space, names, directory.children)
+    page = statuses_of(space, names, directory.children)
     return page, len(directory.names) - start - len(names)
 
 
