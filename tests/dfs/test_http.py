@@ -13,6 +13,9 @@ from sherpa.dfs.namenode.web import OPERATIONS
 from sherpa.dfs.web.bodies import Body
 from sherpa.dfs.web.heads import parse_head
 from sherpa.dfs.web.queries import Query
+from sherpa.dfs.web.replies import Reply
+from sherpa.dfs.web.serving import serve_http
+from sherpa.model import limits
 from sherpa.model.errors import SherpaError
 
 GET = b"GET /webhdfs/v1/?op=GETFILESTATUS HTTP/1.1\r\n"
@@ -109,3 +112,19 @@ def test_a_chunked_body_is_read_whole_or_refused(chunks, size, data):
     assert asyncio.run(read(framed)) == b"".join(chunks)
     with pytest.raises(SherpaError):
         asyncio.run(read(framed[: data.draw(st.integers(0, len(framed) - 1))]))
+
+
+async def test_a_connection_is_cut_when_idle_but_not_while_it_awaits_a_reply(monkeypatch):
+    async def outlast_an_idle_one(*_):
+        reader, writer = await asyncio.open_connection(*listener.getsockname())
+        assert await reader.read() == b""
+        writer.close()
+        return Reply()
+
+    monkeypatch.setattr(limits, "IDLE_SECONDS", 0.5)
+    listener = socket.create_server(("127.0.0.1", 0))
+    async with await serve_http(listener, outlast_an_idle_one, 2**16):
+        reader, writer = await asyncio.open_connection(*listener.getsockname())
+        writer.write(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert (await reader.read()).startswith(b"HTTP/1.1 200")
+        writer.close()

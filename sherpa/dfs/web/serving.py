@@ -11,12 +11,33 @@ from sherpa.dfs.web.heads import Head, head_too_large, parse_head
 from sherpa.dfs.web.replies import Reply, error_reply
 from sherpa.model import limits
 from sherpa.model.errors import Overloaded, SherpaError
-from sherpa.runtime.answers import as_answer
+from sherpa.runtime.answers import as_answer, now
 
 type Handler = Callable[[Head, Body], Awaitable[Reply]]
 
 _LINGER_SECONDS = 2.0
+_LEAST_TIMER_SECONDS = 0.01
 _DISCARD_BYTES = 256 * limits.KIB
+
+
+class _IdleTimer:
+    """Cuts a connection that sends no request. A timer for each would cost a tenth of a stat."""
+
+    def __init__(self, transport: asyncio.WriteTransport) -> None:
+        self._transport = transport
+        self.waiting_since: float | None = None
+        self._look()
+
+    def close(self) -> None:
+        self._timer.cancel()
+
+    def _look(self) -> None:
+        waited = 0 if self.waiting_since is None else now() - self.waiting_since
+        if waited >= limits.IDLE_SECONDS:
+            self._transport.abort()
+        else:
+            left = max(limits.IDLE_SECONDS - waited, _LEAST_TIMER_SECONDS)
+            self._timer = asyncio.get_running_loop().call_later(left, self._look)
 
 
 class _Server:
@@ -26,11 +47,12 @@ class _Server:
 
     async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._connections += 1
+        idle = _IdleTimer(writer.transport)
         try:
             try:
                 if self._connections > limits.DFS_CONNECTIONS:
                     raise Overloaded("The server has too many connections. Retry shortly.")
-                while await self._exchange(reader, writer):
+                while await self._exchange(reader, writer, idle):
                     pass
             except SherpaError as refusal:
                 writer.write(error_reply(refusal).start(closing=True))
@@ -39,15 +61,19 @@ class _Server:
             pass  # the client has gone, or has been silent for too long
         finally:
             self._connections -= 1
+            idle.close()
             writer.transport.abort()
 
-    async def _exchange(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
+    async def _exchange(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, idle: _IdleTimer
+    ) -> bool:
         """Says whether the connection can take another request."""
+        idle.waiting_since = now()
         try:
-            async with asyncio.timeout(limits.IDLE_SECONDS):
-                head = parse_head(await reader.readuntil(b"\r\n\r\n"))
+            head = parse_head(await reader.readuntil(b"\r\n\r\n"))
         except asyncio.LimitOverrunError:
             raise head_too_large() from None
+        idle.waiting_since = None
         body = Body(head.headers, reader, writer)
         try:
             check_caller(head.headers, b"")
