@@ -6,6 +6,8 @@ from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from sherpa.dfs.calls import Extent, Locate, StartWriting
 from sherpa.dfs.checksums import CHUNK_BYTES
 from sherpa.dfs.datanode.datanode import Datanode
@@ -47,7 +49,7 @@ class DatanodeWeb:
         except (NotFound, Unavailable, Overloaded) as error:
             # fsspec's client takes whatever answers a ranged read for the file's bytes, even with
             # an error's status. It does notice a reply that is cut short.
-            return error_reply(error)._replace(more_bytes=int(length is not None))
+            return replace(error_reply(error), more_bytes=int(length is not None))
         return Reply(more_bytes=extent.length, more=pieces)
 
     async def _checksum(self, query: Query, _: Body) -> Reply:

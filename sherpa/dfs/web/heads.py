@@ -1,9 +1,9 @@
 """A request's line and headers."""
 
-from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
 import httptools
+import msgspec
 
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, TooLarge
@@ -11,7 +11,7 @@ from sherpa.model.errors import BadRequest, TooLarge
 _ASCII = bytes(range(128))
 
 
-class Head(NamedTuple):
+class Head(msgspec.Struct, frozen=True):
     method: str
     target: bytes
     headers: dict[bytes, bytes]  # by lower-case name

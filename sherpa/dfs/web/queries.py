@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import get_args
 from urllib.parse import parse_qsl
 
@@ -30,11 +31,7 @@ class Query:
             raise NotFound(f"This is Sherpa's DFS. Its calls are under {PREFIX}/.")
         if head.method not in _METHODS:
             raise WrongMethod(", ".join(_METHODS))
-        try:
-            pairs = parse_qsl(query.decode(), errors="strict")
-        except UnicodeDecodeError:
-            raise BadRequest("A parameter is not UTF-8 text once percent-decoded.") from None
-        self.values = {name.lower(): value for name, value in reversed(pairs)}
+        self.values = _parameters_in(query)
         self.method, self.op = head.method, self.values.get("op", "").upper()
         try:
             self.path = paths.parsed(text[len(PREFIX) :] or "/")
@@ -125,6 +122,16 @@ class Query:
     def then(self) -> Then:
         choices: tuple[Then, ...] = ("pause", "publish", "close")
         return self.one_of("then", choices)
+
+
+@lru_cache(maxsize=64)
+def _parameters_in(query: bytes) -> Mapping[str, str]:
+    """A client sends the same ones with path after path."""
+    try:
+        pairs = parse_qsl(query.decode(), errors="strict")
+    except UnicodeDecodeError:
+        raise BadRequest("A parameter is not UTF-8 text once percent-decoded.") from None
+    return {name.lower(): value for name, value in reversed(pairs)}
 
 
 def _invalid(name: str, text: str, wanted: str) -> BadRequest:

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator
 from http import HTTPStatus
-from typing import NamedTuple
 
 import msgspec
 
@@ -17,7 +16,7 @@ _LINES = {int(each): f"HTTP/1.1 {each} {each.phrase}\r\n".encode() for each in H
 _encode = msgspec.json.Encoder().encode
 
 
-class Reply(NamedTuple):
+class Reply(msgspec.Struct, frozen=True):
     status: int = 200
     body: bytes = b""
     headers: bytes = _BYTES

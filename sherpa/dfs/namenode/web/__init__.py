@@ -1,7 +1,7 @@
 """WebHDFS at the namenode: each call, and who may make it."""
 
 from collections.abc import Awaitable, Callable
-from inspect import isawaitable
+from types import CoroutineType
 
 from sherpa.dfs.namenode.access import require
 from sherpa.dfs.namenode.namenode import Namenode
@@ -108,4 +108,4 @@ async def handle(namenode: Namenode, url: str, head: Head, _: Body) -> Reply:
 
 async def _perform(operation: Operation, asked: Asked) -> object:
     answer = operation(asked)
-    return await answer if isawaitable(answer) else answer
+    return await answer if isinstance(answer, CoroutineType) else answer

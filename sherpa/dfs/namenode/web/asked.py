@@ -1,6 +1,6 @@
 """One call to the namenode, and its sender."""
 
-from typing import NamedTuple
+import msgspec
 
 from sherpa.dfs.namenode.access import owner_of
 from sherpa.dfs.namenode.inodes import Inode
@@ -10,7 +10,7 @@ from sherpa.model.paths import Path
 from sherpa.model.tokens import Token
 
 
-class Asked(NamedTuple):
+class Asked(msgspec.Struct, frozen=True):
     namenode: Namenode
     query: Query
     path: Path
