@@ -26,6 +26,7 @@ _COMMANDS = {
     "subscription": "streams:subscription",
     "token": "tokens:token",
     "dfs": "dfs:dfs",
+    "mr": "mr:mr",
     "import": "importing:import_file",
 }
 
@@ -49,8 +50,11 @@ class _Commands(click.Group):
             # The reader has all that it wants, as with `sherpa scan | head`.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return None
-        except (SherpaError, CannotStart, OSError) as error:
+        except (SherpaError, CannotStart) as error:
             raise click.ClickException(str(error)) from None
+        except OSError as error:
+            local = f": {error.filename}" if error.filename else ""
+            raise click.ClickException(f"{error.strerror or error}{local}") from None
         return result
 
 

@@ -49,10 +49,10 @@ def make_private_folder(path: Path) -> None:
     if not path.is_dir():
         make_private_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)  # another process may be making it too
-        sync_folder(path.parent)
+        sync_path(path.parent)
 
 
-def sync_folder(path: Path) -> None:
+def sync_path(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -140,4 +140,4 @@ class LocalFolder:
         (self._path / name).unlink()
 
     def sync(self) -> None:
-        sync_folder(self._path)
+        sync_path(self._path)

@@ -7,7 +7,7 @@ from pathlib import Path
 import lmdb
 
 from sherpa.model.errors import CannotStart, DiskFull
-from sherpa.runtime.disk import is_disk_full, make_private_folder, sync_folder
+from sherpa.runtime.disk import is_disk_full, make_private_folder, sync_path
 
 # Address space, not disk: the map cannot be resized under open readers.
 _MAP_BYTES = 1 << 40
@@ -25,7 +25,7 @@ def open_environment(path: Path, format_version: int) -> lmdb.Environment:
         if found is None:
             with writing(env) as txn:
                 txn.put(FORMAT_KEY, wanted)
-            sync_folder(path)
+            sync_path(path)
     except (lmdb.Error, DiskFull) as error:
         raise CannotStart(f"Cannot open {path}: {error}") from error
     if found is not None and found != wanted:

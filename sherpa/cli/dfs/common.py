@@ -21,13 +21,7 @@ def with_dfs(command: Callable[..., None]) -> Callable[..., None]:
     @url_option
     @wraps(command)
     def connected(url: str | None, **arguments: Any) -> None:
-        try:
-            command(DfsFileSystem(url), **arguments)
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            local = f": {error.filename}" if error.filename else ""
-            raise click.ClickException(f"{error.strerror or error}{local}") from None
+        command(DfsFileSystem(url), **arguments)
 
     return connected
 

@@ -1,0 +1,1 @@
+"""Each job, as each system's users would write it."""

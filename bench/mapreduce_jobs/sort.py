@@ -1,0 +1,2 @@
+def map_batch(lines):
+    return [(line, None) for line in lines]

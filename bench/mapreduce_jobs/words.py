@@ -1,0 +1,7 @@
+def map(line):
+    for word in line.split():
+        yield word, 1
+
+
+def combine(word, counts):
+    return sum(counts)

@@ -1,0 +1,60 @@
+"""From a URL to a file system."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import fsspec
+from fsspec.core import split_protocol
+
+from sherpa.mapreduce.errors import BadJob
+
+
+@dataclass(frozen=True)
+class Places:
+    cluster_url: str | None = None
+    token: str | None = field(default=None, repr=False)
+    near: str | None = None  # the datanode beside this process
+
+    def find(self, url: str) -> tuple[Any, str]:
+        """The file system, and the path in it."""
+        protocol, _ = split_protocol(url)
+        if protocol is None:
+            return fsspec.filesystem("file", auto_mkdir=True), str(Path(url).absolute())
+        if protocol == "webhdfs":
+            from sherpa.mapreduce.hdfs import CheckedWebHdfs  # needs `requests`
+
+            fs = CheckedWebHdfs(**CheckedWebHdfs._get_kwargs_from_urls(url))
+            return fs, fs._strip_protocol(url).rstrip("/") or "/"
+        options: dict[str, Any] = {"auto_mkdir": True} if is_local(url) else {}
+        if protocol == "dfs":
+            options = {"url": self.cluster_url, "token": self.token, "near": self.near}
+        try:
+            found: tuple[Any, str] = fsspec.core.url_to_fs(url, **options)
+        except (ValueError, ImportError) as error:
+            raise BadJob(f"Cannot open {url}: {error}") from None
+        return found
+
+    def open(self, url: str, mode: str, **options: Any) -> Any:
+        fs, path = self.find(url)
+        return fs.open(path, mode, **options)
+
+
+def from_environment(cluster_url: str | None) -> Places:
+    """Spelled out, since a worker's environment is not ours."""
+    return Places(cluster_url or os.environ.get("SHERPA_URL"), os.environ.get("SHERPA_TOKEN"))
+
+
+def is_local(url: str) -> bool:
+    return split_protocol(url)[0] in (None, "file", "local")
+
+
+def url_beside(url: str, path: str) -> str:
+    """The URL of another path in the same file system."""
+    protocol, rest = split_protocol(url)
+    if protocol is None:
+        return path
+    # Some file systems' paths start with their host or bucket, and others' do not.
+    authority = rest.partition("/")[0] if path.startswith("/") and protocol != "dfs" else ""
+    return f"{protocol}://{authority}{path}"
