@@ -29,7 +29,7 @@ class Places:
             return fs, fs._strip_protocol(url).rstrip("/") or "/"
         options: dict[str, Any] = {"auto_mkdir": True} if is_local(url) else {}
         if protocol == "dfs":
-            options = {"url": self.cluster_url, "token": self.token, "near": self.near}
+            options = {"cluster": self.cluster_url, "token": self.token, "near": self.near}
         try:
             found: tuple[Any, str] = fsspec.core.url_to_fs(url, **options)
         except (ValueError, ImportError) as error:

@@ -47,7 +47,8 @@ def raw_lines(places: Places, split: Split, batch_bytes: int) -> Iterator[bytes]
             data, mark = data.removeprefix(mark), b""
             if b"\r" in data:
                 data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-            yield data if data.endswith(b"\n") else data + b"\n"
+            if data:
+                yield data if data.endswith(b"\n") else data + b"\n"
 
 
 def _values_in(lines: list[str]) -> list[Any]:

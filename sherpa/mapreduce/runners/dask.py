@@ -27,9 +27,7 @@ class DaskRunner:
 
     def __init__(self, address: str, cpus: int, memory_bytes: int) -> None:
         try:
-            self._client = distributed.Client(
-                address, timeout=_CONNECT_SECONDS, set_as_default=False
-            )
+            self._client = distributed.Client(address, timeout=_CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise BadJob(f"Cannot reach a Dask scheduler at {address}: {error}") from None
         self._cpus, self._memory_bytes = cpus, memory_bytes
@@ -95,6 +93,8 @@ class DaskRunner:
             self._stopping.append(stopping)
 
     def close(self) -> None:
+        if self._client.status == "closed":
+            return
         with suppress(OSError, RuntimeError, distributed.CancelledError):
             for attempt in list(self._running):
                 self.cancel(attempt)
