@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
+from sherpa.dfs.client.places import Places, is_local
 from sherpa.mapreduce.dispatcher import Dispatcher
 from sherpa.mapreduce.errors import BadJob, JobFailed
 from sherpa.mapreduce.history import Chronicler, History, new_id
@@ -14,7 +15,6 @@ from sherpa.mapreduce.inputs.reading import Reading
 from sherpa.mapreduce.inputs.splits import Format, InputFile, input_files
 from sherpa.mapreduce.jobs import Job, steps_of
 from sherpa.mapreduce.outputs import Writing
-from sherpa.mapreduce.places import Places, is_local
 from sherpa.mapreduce.records import JobRecord
 from sherpa.mapreduce.runners import Runner
 from sherpa.mapreduce.stages import Source, StepRun, sources_in

@@ -11,7 +11,7 @@ from typing import Self
 
 import msgspec
 
-from sherpa.mapreduce.places import Places
+from sherpa.dfs.client.places import Places
 from sherpa.mapreduce.records import JobRecord
 from sherpa.model.errors import Conflict, NotFound, excerpt
 

@@ -4,8 +4,8 @@ import posixpath
 from contextlib import suppress
 from pathlib import Path
 
+from sherpa.dfs.client.places import Places, is_local, url_beside
 from sherpa.mapreduce.errors import BadJob, JobFailed
-from sherpa.mapreduce.places import Places, is_local, url_beside
 from sherpa.runtime.disk import sync_path
 
 

@@ -8,12 +8,12 @@ from itertools import islice
 from random import Random
 from typing import Any
 
+from sherpa.dfs.client.places import Places
 from sherpa.mapreduce.counters import count
 from sherpa.mapreduce.inputs.reading import Reading, raw_lines
 from sherpa.mapreduce.inputs.splits import InputFile, Split
 from sherpa.mapreduce.jobs import Job, steps_of
 from sherpa.mapreduce.outputs import Writing
-from sherpa.mapreduce.places import Places
 from sherpa.mapreduce.shuffle import buffers, ordering
 from sherpa.mapreduce.shuffle.merging import merged
 from sherpa.mapreduce.shuffle.runs import Run, RunWriter, read_run

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from sherpa.mapreduce.places import Places
+from sherpa.dfs.client.places import Places
 from tests.cluster import SHERPA, until
 from tests.dfs.rig import MIB, Dfs
 from tests.public_data import zipped_flights

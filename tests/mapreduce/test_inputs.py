@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sherpa.dfs.client.places import Places
 from sherpa.mapreduce.errors import BadJob
 from sherpa.mapreduce.inputs.reading import Reading
 from sherpa.mapreduce.inputs.splits import InputFile, Split, input_files
-from sherpa.mapreduce.places import Places
 
 sizes = st.integers(1, 40)
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sherpa.dfs.client.places import Places
 from sherpa.mapreduce.errors import BadJob
-from sherpa.mapreduce.places import Places
 from sherpa.mapreduce.shuffle import buffers, ordering
 from sherpa.mapreduce.shuffle.merging import merged
 from sherpa.mapreduce.shuffle.runs import RunWriter, read_run

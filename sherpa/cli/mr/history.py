@@ -10,8 +10,8 @@ import click
 from msgspec.structs import replace
 
 from sherpa.cli.options import json_option, print_columns, print_json, url_option
+from sherpa.dfs.client.places import from_environment
 from sherpa.mapreduce.history import DEFAULT_URL, History
-from sherpa.mapreduce.places import from_environment
 from sherpa.mapreduce.records import AttemptRecord, JobRecord
 
 _KILL_SECONDS = 30.0

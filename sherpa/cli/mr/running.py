@@ -14,13 +14,13 @@ import click
 from sherpa.cli.mr.history import history_option, print_summary
 from sherpa.cli.options import json_option, print_json, url_option
 from sherpa.cli.sizes import bytes_in
+from sherpa.dfs.client.places import from_environment
 from sherpa.mapreduce.driver import Request, run_job
 from sherpa.mapreduce.history import History
 from sherpa.mapreduce.inputs.reading import Reading
 from sherpa.mapreduce.inputs.splits import Format
 from sherpa.mapreduce.jobs import Script
 from sherpa.mapreduce.outputs import OutputFormat, Writing
-from sherpa.mapreduce.places import from_environment
 from sherpa.mapreduce.records import JobRecord
 from sherpa.mapreduce.runners import Runner
 from sherpa.mapreduce.runners.local import LocalRunner

@@ -8,10 +8,10 @@ from collections.abc import Buffer, Iterator
 from contextlib import contextmanager
 from typing import IO, Any, cast
 
+from sherpa.dfs.client.places import Places
 from sherpa.mapreduce.errors import BadJob
 from sherpa.mapreduce.inputs.splits import Split
 from sherpa.mapreduce.lines import rest_of_line
-from sherpa.mapreduce.places import Places
 from sherpa.model.limits import MIB
 
 

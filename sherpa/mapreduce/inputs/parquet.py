@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from sherpa.dfs.client.places import Places
 from sherpa.mapreduce.errors import BadJob
 from sherpa.mapreduce.inputs.splits import InputFile, Split
-from sherpa.mapreduce.places import Places
 
 
 def survey(places: Places, file: InputFile, split_bytes: int) -> list[Split]:

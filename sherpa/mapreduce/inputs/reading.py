@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
+from sherpa.dfs.client.places import Places
 from sherpa.mapreduce.errors import BadJob
 from sherpa.mapreduce.inputs import parquet
 from sherpa.mapreduce.inputs.files import decoded, opened
 from sherpa.mapreduce.inputs.splits import InputFile, Split
 from sherpa.mapreduce.inputs.tables import Table
 from sherpa.mapreduce.lines import whole_lines
-from sherpa.mapreduce.places import Places
 from sherpa.model.errors import excerpt
 
 _decode = msgspec.json.Decoder().decode

@@ -6,8 +6,8 @@ from glob import has_magic
 from itertools import pairwise
 from typing import Any, Literal
 
+from sherpa.dfs.client.places import Places, url_beside
 from sherpa.mapreduce.errors import BadJob
-from sherpa.mapreduce.places import Places, url_beside
 from sherpa.model.limits import MIB
 
 Format = Literal["text", "jsonl", "csv", "parquet"]

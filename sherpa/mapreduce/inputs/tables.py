@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO
 
+from sherpa.dfs.client.places import Places
 from sherpa.mapreduce.errors import BadJob
 from sherpa.mapreduce.inputs.files import decoded, opened
 from sherpa.mapreduce.inputs.splits import InputFile, Split
 from sherpa.mapreduce.lines import RECORD_BYTES, rest_of_line, whole_lines
-from sherpa.mapreduce.places import Places
 from sherpa.model.errors import excerpt
 from sherpa.model.limits import KIB, MIB
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import lz4.frame
 
+from sherpa.dfs.client.places import Places
 from sherpa.mapreduce.counters import count
 from sherpa.mapreduce.errors import BadJob
-from sherpa.mapreduce.places import Places
 from sherpa.mapreduce.shuffle.weights import mean_weight
 from sherpa.mapreduce.steps import Batches, Pair
 

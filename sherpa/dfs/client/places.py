@@ -8,7 +8,7 @@ from typing import Any
 import fsspec
 from fsspec.core import split_protocol
 
-from sherpa.mapreduce.errors import BadJob
+from sherpa.model.errors import BadRequest
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Places:
         if protocol is None:
             return fsspec.filesystem("file", auto_mkdir=True), str(Path(url).absolute())
         if protocol == "webhdfs":
-            from sherpa.mapreduce.hdfs import CheckedWebHdfs  # needs `requests`
+            from sherpa.dfs.client.hdfs import CheckedWebHdfs  # needs `requests`
 
             fs = CheckedWebHdfs(**CheckedWebHdfs._get_kwargs_from_urls(url))
             return fs, fs._strip_protocol(url).rstrip("/") or "/"
@@ -33,7 +33,7 @@ class Places:
         try:
             found: tuple[Any, str] = fsspec.core.url_to_fs(url, **options)
         except (ValueError, ImportError) as error:
-            raise BadJob(f"Cannot open {url}: {error}") from None
+            raise BadRequest(f"Cannot open {url}: {error}") from None
         return found
 
     def open(self, url: str, mode: str, **options: Any) -> Any:
