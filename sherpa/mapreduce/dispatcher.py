@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from sherpa.dfs.client.places import without_password
 from sherpa.mapreduce.errors import JobFailed
 from sherpa.mapreduce.records import AttemptRecord, JobRecord, Stage
 from sherpa.mapreduce.runners import Order, Outcome, Runner
@@ -69,7 +70,7 @@ class Dispatcher:
     def _start(self, attempt: Attempt) -> None:
         task, _ = self._tasks[attempt.entry]
         noted = AttemptRecord(attempt.name, attempt.worker.id, "running", backup=attempt.is_backup)
-        noted.input = str(getattr(task, "source", ""))
+        noted.input = without_password(str(getattr(task, "source", "")))
         noted.local = attempt.is_local if attempt.entry.holders and attempt.worker.names else None
         self._attempts[attempt.name] = attempt, noted
         self._record.attempts.append(noted)

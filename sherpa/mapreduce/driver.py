@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
-from sherpa.dfs.client.places import Places, is_local
+from sherpa.dfs.client.places import Places, is_local, without_password
 from sherpa.mapreduce.dispatcher import Dispatcher
 from sherpa.mapreduce.errors import BadJob, JobFailed
 from sherpa.mapreduce.history import Chronicler, History, new_id
@@ -52,7 +52,8 @@ def run_job(
 ) -> JobRecord:
     """Closes the runner. Raises `JobFailed`, or `BadJob` if the job did not begin."""
     now = time.time()
-    record = JobRecord(new_id(), request.name, request.inputs, request.output, now, now)
+    *inputs, output = map(without_password, (*request.inputs, request.output))
+    record = JobRecord(new_id(), request.name, inputs, output, now, now)
     with ExitStack() as stack:
         stack.callback(runner.close)
         _check(request, runner)
@@ -92,6 +93,8 @@ def _check(request: Request, runner: Runner) -> None:
     if request.sorted and steps_of(request.job)[-1].partition:
         raise BadJob("--sorted chooses the partitions, so the job cannot have its own partition.")
     steps_of(request.job)
+    if any(url.startswith("memory://") for url in (*request.inputs, request.output)):
+        raise BadJob("Each process has a memory:// of its own, so a job cannot use it.")
     if not runner.shares_disk and (
         local := next(filter(is_local, [*request.inputs, request.output]), None)
     ):

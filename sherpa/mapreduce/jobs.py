@@ -4,7 +4,7 @@ import linecache
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from types import ModuleType
 
@@ -28,7 +28,10 @@ type Job = Script | Commands
 def steps_of(job: Job) -> Sequence[Step | Commands]:
     if isinstance(job, Commands):
         return [job]
-    names = vars(_imported(job))
+    names = {name: each for name, each in vars(_imported(job)).items() if each is not reduce}
+    for slip, meant in ("reducer", "reduce"), ("combiner", "combine"), ("partitioner", "partition"):
+        if slip in names and meant not in names and "steps" not in names:
+            raise BadJob(f"{job.path} has {slip}. Name it {meant}.")
     steps = names.get("steps") or [Step(**{f.name: names.get(f.name) for f in fields(Step)})]
     if not (isinstance(steps, list) and all(isinstance(step, Step) for step in steps)):
         raise BadJob("`steps` must be a list of sherpa.mapreduce.Step.")
@@ -47,6 +50,6 @@ def _imported(script: Script) -> ModuleType:
     sys.path.insert(0, str(Path(script.path).parent))
     try:
         exec(compile(script.source, script.path, "exec"), vars(module))
-    except Exception as error:  # noqa: BLE001 - it is the user's
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - it is the user's
         raise BadJob(str(blamed("Importing", script.path, error))) from None
     return module

@@ -21,5 +21,5 @@ def whole_lines(stream: IO[bytes], about_bytes: int, within: int = sys.maxsize) 
 
 def rest_of_line(stream: IO[bytes]) -> bytes:
     if len(rest := stream.readline(RECORD_BYTES)) == RECORD_BYTES:
-        raise BadJob(f"A line is over {RECORD_BYTES // MIB} MiB long.")
+        raise BadJob(f"A line is over {RECORD_BYTES // MIB} MiB long, or lines end in CR alone.")
     return rest

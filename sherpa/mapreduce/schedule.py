@@ -1,8 +1,9 @@
 """Which task runs where and when. It does no I/O, and is told the time."""
 
-from collections import Counter, defaultdict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
@@ -48,7 +49,8 @@ class Attempt:
 class Schedule:
     def __init__(self) -> None:
         self.running: list[Attempt] = []
-        self._waiting: dict[Entry, None] = {}
+        self._waiting = OrderedDict[Entry, None]()
+        self._waiting_at = defaultdict[str, OrderedDict[Entry, None]](OrderedDict)  # by holder
         self._paces: defaultdict[str, list[tuple[float, int]]] = defaultdict(list)
         self._idle_since: dict[str, float] = {}
 
@@ -57,8 +59,9 @@ class Schedule:
         return not (self.running or self._waiting)
 
     def add(self, entry: Entry, urgent: bool = False) -> None:
-        self._waiting = {entry: None} | self._waiting if urgent else self._waiting
-        self._waiting[entry] = None
+        for line in self._waiting, *map(self._waiting_at.__getitem__, entry.holders):
+            line[entry] = None
+            line.move_to_end(entry, last=not urgent)
 
     def assign(self, workers: Sequence[Worker], now: float) -> list[Attempt]:
         busy, begun = Counter(attempt.worker.id for attempt in self.running), []
@@ -71,7 +74,8 @@ class Schedule:
                     self._idle_since.setdefault(worker.id, now)
                     break
                 is_backup = entry not in self._waiting
-                self._waiting.pop(entry, None)
+                for line in self._waiting, *map(self._waiting_at.__getitem__, entry.holders):
+                    line.pop(entry, None)
                 self._idle_since.pop(worker.id, None)
                 entry.started += 1
                 begun.append(
@@ -106,7 +110,8 @@ class Schedule:
     def _next_for(self, worker: Worker, workers: Sequence[Worker], now: float) -> Entry | None:
         everyone, anyones = {w.id for w in workers}, frozenset().union(*(w.names for w in workers))
         others = None
-        for entry in self._waiting:
+        lines = *map(self._waiting_at.__getitem__, sorted(worker.names)), self._waiting
+        for entry in (entry for line in lines for entry in islice(line, _RECENT)):
             if worker.id in entry.failed_on and not everyone <= entry.failed_on:
                 continue
             if entry.holders & worker.names or not entry.holders & anyones:

@@ -1,5 +1,6 @@
 """A job's tasks, stage by stage."""
 
+import pickle
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -80,14 +81,15 @@ class StepRun:
         total = sum(source.size for source in self._sources)
         return max(min(self._dispatcher.slots(), total // _SMALL_BYTES), total // _REDUCER_BYTES, 1)
 
-    def _sample(self, count: int) -> list[Any]:
-        keys: list[Any] = []
+    def _sample(self, count: int) -> bytes:
+        samples: list[bytes] = []
         for data, _, holders in self._sources[:: len(self._sources) // _SAMPLED_SPLITS + 1]:
             self._dispatcher.add(
-                f"sample{self._label}", tasks.Sample(self._step, data), 1, keys.extend, holders
+                f"sample{self._label}", tasks.Sample(self._step, data), 1, samples.append, holders
             )
         self._dispatcher.drain()
-        return boundaries_from(keys, count)
+        keys = [key for sample in samples for key in pickle.loads(sample)]
+        return pickle.dumps(boundaries_from(keys, count))
 
     def _take_runs(self, found: list[tuple[int, Run]]) -> None:
         """A partition with more runs than one task can read is merged while the maps go on."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 from collections import deque
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from sherpa.mapreduce.lines import whole_lines
 from sherpa.mapreduce.steps import Batches, Pair
 
 _COUNTER = re.compile(rb"reporter:counter:([^,]*),([^,]*),\s*(-?\d{1,18})\s*")
+_STOPPED_BY_HEAD = 128 + signal.SIGPIPE  # as `sort` is in `sort | head`
 _LAST_LINES = 20
 _LINE_BYTES = 2000
 _BATCH_BYTES = 128 * 1024
@@ -63,7 +65,7 @@ class Commands:
                 yield from map(_pairs_in, whole_lines(child.stdout, _BATCH_BYTES))
                 fed.result()
                 last_words = said.result()
-            if child.returncode:
+            if child.returncode not in (0, _STOPPED_BY_HEAD):
                 raise UserError(f"{role} ended with status {child.returncode}:\n{last_words}")
 
 

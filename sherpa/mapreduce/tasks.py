@@ -1,6 +1,7 @@
 """The kinds of task, and what each does in a worker. An attempt writes only files of its own."""
 
 import os
+import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ from sherpa.model.limits import MIB
 FAN_IN = 64  # runs that one task reads at once
 _SAMPLED_KEYS = 2000
 _SAMPLED_BATCHES = 4
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -55,16 +57,18 @@ class Setting:
             self.writing.write(results, file)
         return url
 
-    def mapped(self, step: int, source: Split | Run, batches: int | None = None) -> Batches:
+    def mapped(self, step: int, source: Split | Run, some: slice = _ALL) -> Batches:
+        """`some` picks among the input's batches."""
         functions, size = steps_of(self.job)[step], min(self.memory_bytes // 256, MIB)
+        picked = some.start, some.stop, some.step
         if isinstance(functions, Commands):
             assert isinstance(source, Split)
             os.environ["mapreduce_map_input_file"] = os.environ["map_input_file"] = source.url  # noqa: SIM112
-            return functions.mapped(islice(raw_lines(self.places, source, size), batches))
+            return functions.mapped(islice(raw_lines(self.places, source, size), *picked))
         if isinstance(source, Run):
-            return functions.mapped(islice(read_run(self.places, self.key, source), batches))
+            return functions.mapped(islice(read_run(self.places, self.key, source), *picked))
         records = self.reading.records(self.places, source, size)
-        return functions.mapped(map(_counted, islice(filter(None, records), batches)))
+        return functions.mapped(map(_counted, islice(filter(None, records), *picked)))
 
     def merged(self, runs: list[Run]) -> Batches:
         return merged([read_run(self.places, self.key, run) for run in runs])
@@ -89,11 +93,17 @@ class Sample:
     step: int
     source: Split | Run
 
-    def run(self, setting: Setting, _: str) -> list[Any]:
-        random, keys = Random(0), list[Any]()
-        for pairs in setting.mapped(self.step, self.source, _SAMPLED_BATCHES):
-            keys += map(key_of, random.sample(pairs, len(pairs) // 10 + 1))
-        return random.sample(keys, min(len(keys), _SAMPLED_KEYS))
+    def run(self, setting: Setting, _: str) -> bytes:
+        """Pickled, since only a process that has imported the job knows its classes."""
+        # Where there are many splits, their starts will do. One that cannot be cut may be sorted.
+        is_whole = isinstance(self.source, Run) or self.source.is_gzipped
+        some = slice(None, None, _SAMPLED_BATCHES) if is_whole else slice(_SAMPLED_BATCHES)
+        random, keys, share = Random(0), list[Any](), 1.0
+        for pairs in setting.mapped(self.step, self.source, some):
+            keys += map(key_of, random.sample(pairs, random.binomialvariate(len(pairs), share)))
+            while len(keys) > _SAMPLED_KEYS:
+                keys, share = random.sample(keys, len(keys) // 2), share / 2
+        return pickle.dumps(keys)
 
 
 @dataclass(frozen=True)
@@ -110,7 +120,7 @@ class Map:
     step: int
     source: Split | Run
     partitions: int
-    boundaries: list[Any] | None  # for a total order
+    boundaries: bytes | None  # pickled, for a total order
 
     def run(self, setting: Setting, attempt: str) -> list[tuple[int, Run]]:
         functions, limit = steps_of(setting.job)[self.step], setting.memory_bytes // 2
@@ -129,7 +139,7 @@ class Map:
         if isinstance(functions, Step) and functions.partition:
             return ordering.by_function(functions.partition_of, self.partitions)
         if self.boundaries is not None or self.partitions == 1:
-            return ordering.by_range(self.boundaries or ())
+            return ordering.by_range(pickle.loads(self.boundaries) if self.boundaries else ())
         return ordering.by_function(ordering.hashed, self.partitions)
 
 

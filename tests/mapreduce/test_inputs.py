@@ -48,15 +48,16 @@ def test_json_lines(values, split_bytes, batch_bytes):
     st.lists(st.tuples(*[st.text('a,"\r\né')] * 2)), sizes, sizes, st.sampled_from(["", "\ufeff"])
 )
 def test_csv(rows, split_bytes, batch_bytes, mark):
-    csv.writer(text := io.StringIO(newline="")).writerows([("x\n", "y"), *rows])
+    csv.writer(text := io.StringIO(newline="")).writerows([(), ("x\nx", "y"), *rows])
     found = read("f.csv", (mark + text.getvalue()).encode(), split_bytes, batch_bytes)
-    assert found == [{"x\n": x, "y": y} for x, y in rows]
+    assert found == [{"x\nx": x, "y": y} for x, y in rows]
 
 
 @given(st.text('a,""\n\n'), sizes, sizes)
 def test_any_csv_is_read_as_the_csv_module_reads_it_or_refused(text, split_bytes, batch_bytes):
     try:
-        rows = filter(None, csv.reader(io.StringIO(text, newline=""), strict=True))
+        rows = csv.reader(io.StringIO(text, newline=""), strict=True)
+        rows = (row for row in rows if row and not (len(row) == 1 and row[0].isspace()))
         expected = [dict(zip("xy", row, strict=True)) for row in rows]
     except csv.Error, ValueError:
         with pytest.raises(BadJob):
@@ -73,6 +74,9 @@ def test_parquet(split_bytes):
     rows = [{"n": n, "text": f"é{n}" if n % 3 else None} for n in range(100)]
     pq.write_table(pa.Table.from_pylist(rows), file := io.BytesIO(), row_group_size=7)
     assert read("f.parquet", file.getvalue(), split_bytes) == rows
+    folder = fsspec.filesystem("memory")
+    folder.pipe_file("/set/year=2013/part-0.parquet", file.getvalue())
+    assert input_files(Places(), "memory:///set", None)[0].whole.from_path == (("year", "2013"),)
 
 
 @pytest.mark.parametrize(
@@ -82,13 +86,14 @@ def test_parquet(split_bytes):
         ("f", gzip.compress(b"a"), "gzipped"),
         ("f.gz", gzip.compress(bytes(range(32, 127)) * 9)[:-20], "cut short"),
         ("f.zip", b"PK", "Unpack"),
-        ("f.csv", b"a;b\n1;2\n", "--delimiter"),
+        ("f.csv", b"a;b|c\n1;2\n", "--delimiter"),
         ("f.csv", b"a,a\n1,2\n", "repeats"),
         ("f.csv", b"a,b\n1,2,3\n", "this row has 3"),
         ("f.jsonl", b'{"a": 1} 2\n', "not one JSON value"),
+        ("f.tsv", b'a\tb\n"x\t1\nz"\t3\n', "--no-quotes"),
         ("f.parquet", b"text", "not valid Parquet"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_input_is_explained(name, data, message):
     with pytest.raises(BadJob, match=message):
@@ -97,6 +102,8 @@ def test_bad_input_is_explained(name, data, message):
 
 def test_options():
     assert read("f.csv", b"a;b\n\xe9;2", encoding="cp1252", delimiter=";") == [{"a": "é", "b": "2"}]
+    assert read("f.csv", b"a; b;\n  \n1;2;\n") == [{"a": "1", "b": "2", "column 3": ""}]
+    assert read("f.tsv", b'a\tb\n"x\t1\n', quoted=False) == [{"a": '"x', "b": "1"}]
     assert read("f.tsv", b"a\tb\n1,5\t2\n") == [{"a": "1,5", "b": "2"}]
 
 

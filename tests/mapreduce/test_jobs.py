@@ -24,6 +24,17 @@ WORD_COUNT = """
     def combine(word, counts):
         return sum(counts)
 """
+SWALLOWING = """
+    def map(line):
+        yield from [(("a", "x"), 1)] * 20_000 * (line == "ab")
+        yield ("b", "x" if line == "ab" else None), 1
+
+    def reduce(key, values):
+        try:
+            yield "sum", sum(values)
+        except Exception:
+            pass
+"""
 HANGING = """
     import os, pathlib, signal
 
@@ -102,15 +113,17 @@ def test_a_sort_stays_within_its_memory(mr):
         idle = peak()
 
         def map(seed):
-            for number in range(80_000):
-                yield os.urandom(10), os.urandom(1000)
+            for number in range(80_000 if seed == "1" else 800):
+                yield os.urandom(10), os.urandom(1000 if seed == "1" else 100_000)
 
         def reduce(key, values):
             if key[0] == 255:
                 yield "growth", (peak() - idle) * 1024
     """
     Path("in").write_text("1\n2\n")
-    done = mr("run", "job.py", "in", "out", "--memory=16MiB", "--processes=1", job=job)
+    done = mr(
+        "run", "job.py", "in", "out", "--memory=16MiB", "--processes=1", "--split-size=2", job=job
+    )
     assert done["counters"]["bytes spilled"] > 160 * 10**6
     assert max(fields["value"] for _, fields in results()) < 16 * 2**20
 
@@ -156,21 +169,16 @@ def test_a_failing_job_shows_its_traceback_and_its_record(mr):
         ("def map(line): return line, 1", "(key, value) pairs"),
         ("def map(line): yield line, object()", "cannot be written"),
         ("import os\ndef map(line): os._exit(9)", "ended with status 9"),
+        ("def map(line): return [next(iter(()))]", "StopIteration"),
+        (SWALLOWING, "cannot be sorted"),
         (HANGING, "--task-timeout"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_mistake_is_explained(mr, job, message):
-    Path("in").write_text("ab\n")
-    mr(
-        "run",
-        "job.py",
-        "in",
-        "out",
-        *["--task-timeout=0.1"] * (job is HANGING),
-        job=job,
-        fails=message,
-    )
+    Path("in").write_text("ab\ncd\n")
+    options = "--split-size=3", "--memory=16MiB", *["--task-timeout=0.1"] * (job is HANGING)
+    mr("run", "job.py", "in", "out", *options, job=job, fails=message)
     assert not Path("out").exists()
 
 

@@ -99,7 +99,10 @@ def _delimiter(text: str) -> str:
 )
 @click.option("--encoding", type=_encoding, default="utf-8", metavar="NAME", show_default=True)
 @click.option("--delimiter", type=_delimiter, metavar="CHAR", help="Of CSV.")
-def run(job: Path, encoding: str, delimiter: str | None, **options: Any) -> None:
+@click.option("--quotes/--no-quotes", default=None, help="Whether CSV's fields can be quoted.")
+def run(
+    job: Path, encoding: str, delimiter: str | None, quotes: bool | None, **options: Any
+) -> None:
     """Run a Python file's map and reduce. INPUT and OUTPUT are local paths, dfs:///paths or other
     fsspec URLs, and OUTPUT must not exist."""
     try:
@@ -107,7 +110,7 @@ def run(job: Path, encoding: str, delimiter: str | None, **options: Any) -> None
             script = Script(str(job.absolute()), file.read())
     except (SyntaxError, UnicodeError) as error:
         raise click.ClickException(f"{job} is not a Python file: {error}") from None
-    _run(job=script, name=job.name, reading=Reading(encoding, delimiter), **options)
+    _run(job=script, name=job.name, reading=Reading(encoding, delimiter, quotes), **options)
 
 
 @click.command()
@@ -161,7 +164,9 @@ def _run(
         task_seconds=task_timeout,
         **rest,
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as on Ctrl-C
+    for ending in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)  # clean up as on Ctrl-C
     places = from_environment(url)
     jobs = History(places, history)
     with _progress_bars() as watch, redirect_stdout(sys.stderr):

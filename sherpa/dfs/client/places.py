@@ -1,6 +1,7 @@
 """From a URL to a file system."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,3 +59,7 @@ def url_beside(url: str, path: str) -> str:
     # Some file systems' paths start with their host or bucket, and others' do not.
     authority = rest.partition("/")[0] if path.startswith("/") and protocol != "dfs" else ""
     return f"{protocol}://{authority}{path}"
+
+
+def without_password(url: str) -> str:
+    return re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", url)

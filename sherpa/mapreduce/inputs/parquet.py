@@ -29,7 +29,11 @@ def records(places: Places, split: Split, batch_bytes: int) -> Iterator[list[Any
             row_bytes = group.total_byte_size // max(group.num_rows, 1) + 8 * group.num_columns
             rows = max(batch_bytes // row_bytes, 1)
             for batch in parquet.iter_batches(rows, [number], use_threads=False):
-                yield batch.to_pylist()
+                try:
+                    found = batch.to_pylist()
+                except ValueError as error:
+                    raise BadJob(f"A value has no Python type: {error}") from None
+                yield [dict(split.from_path) | row for row in found] if split.from_path else found
 
 
 @contextmanager

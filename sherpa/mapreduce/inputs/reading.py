@@ -11,7 +11,7 @@ from sherpa.mapreduce.errors import BadJob
 from sherpa.mapreduce.inputs import parquet
 from sherpa.mapreduce.inputs.files import decoded, opened
 from sherpa.mapreduce.inputs.splits import InputFile, Split
-from sherpa.mapreduce.inputs.tables import Table
+from sherpa.mapreduce.inputs.tables import Table, delimiter_of
 from sherpa.mapreduce.lines import whole_lines
 from sherpa.model.errors import excerpt
 
@@ -22,18 +22,22 @@ _decode = msgspec.json.Decoder().decode
 class Reading:
     encoding: str = "utf-8"
     delimiter: str | None = None
+    quoted: bool | None = None
 
     def survey(self, places: Places, file: InputFile, split_bytes: int) -> list[Split]:
         """For the formats that cannot be cut at any line."""
         if file.whole.format == "parquet":
             return parquet.survey(places, file, split_bytes)
-        return Table(file.whole, self.delimiter, self.encoding).survey(places, file, split_bytes)
+        delimiter = self.delimiter or delimiter_of(places, file.whole)
+        return Table(delimiter, self.quoted, self.encoding).survey(places, file, split_bytes)
 
     def records(self, places: Places, split: Split, batch_bytes: int) -> Iterator[list[Any]]:
         if split.format == "parquet":
             return parquet.records(places, split, batch_bytes)
         if split.format == "csv":
-            return Table(split, self.delimiter, self.encoding).records(places, split, batch_bytes)
+            return Table(split.delimiter, self.quoted, self.encoding).records(
+                places, split, batch_bytes
+            )
         texts = (decoded(data, self.encoding) for data in raw_lines(places, split, batch_bytes))
         lines = (text.split("\n")[:-1] for text in texts)
         return lines if split.format == "text" else map(_values_in, lines)

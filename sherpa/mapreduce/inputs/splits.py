@@ -1,10 +1,13 @@
 """Finding the input's files, and where to cut them."""
 
+import logging
 import posixpath
+import re
 from dataclasses import dataclass, replace
 from glob import has_magic
 from itertools import pairwise
 from typing import Any, Literal
+from urllib.parse import unquote
 
 from sherpa.dfs.client.places import Places, url_beside
 from sherpa.mapreduce.errors import BadJob
@@ -22,6 +25,8 @@ _FORMATS: dict[str, Format] = {
 }
 _PACKED = (".zip", ".bz2", ".xz", ".zst", ".lz4", ".snappy", ".tar", ".tgz", ".7z", ".xlsx", ".xls")
 
+logger = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Split:
@@ -31,7 +36,9 @@ class Split:
     format: Format
     start: int
     end: int
+    from_path: tuple[tuple[str, str], ...] = ()  # columns that folders such as year=2013 give
     header: tuple[str, ...] = ()  # of CSV
+    delimiter: str = ""
     row_groups: tuple[int, ...] = ()  # of Parquet
 
     @property
@@ -81,16 +88,21 @@ def input_files(places: Places, url: str, format: Format | None) -> list[InputFi
     for top in tops:
         if top == path or not _is_hidden(posixpath.basename(top)):
             found |= _files_at(fs, top)
+    if not found:
+        logger.warning("There are no files in %s.", url)
+    top = path if tops == [path] else path[: next(re.finditer(r"[*?[]", path)).start()]
     return [
-        _described(fs, url_beside(url, name), info, format)
+        _described(fs, url_beside(url, name), info, format, name.removeprefix(top))
         for name, info in sorted(found.items())
         if info["size"]
     ]
 
 
 def _files_at(fs: Any, top: str) -> dict[str, Any]:
-    if (info := fs.info(top))["type"] != "directory":
+    if (info := fs.info(top))["type"] == "file":
         return {top: info}
+    if info["type"] != "directory":
+        raise BadJob(f"{top} is a pipe or a device, which cannot be split. Save it as a file.")
     found: dict[str, Any] = {}
     for child in fs.ls(top, detail=True):
         name = child["name"]
@@ -106,11 +118,16 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(("_", "."))
 
 
-def _described(fs: Any, url: str, info: dict[str, Any], format: Format | None) -> InputFile:
+def _described(
+    fs: Any, url: str, info: dict[str, Any], format: Format | None, below: str
+) -> InputFile:
     suffix = posixpath.splitext(url.lower().removesuffix(".gz"))[1]
     if suffix in _PACKED:
         raise BadJob(f"Of packed files, only gzip and Parquet can be read. Unpack {url} first.")
-    whole = Split(url, format or _FORMATS.get(suffix, "text"), 0, info["size"])
+    from_path = tuple(
+        (name, unquote(value)) for name, value in re.findall(r"([^/=]+)=([^/]*)/", below)
+    )
+    whole = Split(url, format or _FORMATS.get(suffix, "text"), 0, info["size"], from_path)
     blocks = fs.block_locations(info["name"]) if hasattr(fs, "block_locations") else []
     holders = [frozenset(block.datanodes + block.hosts) for block in blocks]
     return InputFile(whole, info.get("block_bytes") or info.get("blockSize") or whole.end, holders)

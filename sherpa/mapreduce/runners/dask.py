@@ -4,7 +4,8 @@ no backup attempts, cannot stop a task that has begun, and waits for ever for a 
 
 import secrets
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from threading import Lock, Timer
 from typing import Any
@@ -35,16 +36,16 @@ class DaskRunner:
         self._running: dict[str, tuple[Any, str]] = {}
         self._stopping: list[tuple[Any, str]] = []
         self._known: dict[str, dict[str, Any]] = {}
+        self._others: dict[str, int] = {}  # the tasks of other clients, by worker
         self._looked_at = -_LOOK_SECONDS
 
     def workers(self) -> list[Worker]:
         if time.monotonic() >= self._looked_at + _LOOK_SECONDS:
-            if self._client.status != "running":
-                raise JobFailed("The Dask scheduler has gone.")
-            self._known, self._looked_at = (
-                self._client.scheduler_info()["workers"],
-                time.monotonic(),
-            )
+            with _needing_the_scheduler():
+                self._known = self._client.scheduler_info()["workers"]
+                busy = self._client.processing()
+            self._others = {at: sum(self._job not in str(key) for key in busy[at]) for at in busy}
+            self._looked_at = time.monotonic()
         hosts = {info["host"] for info in self._known.values()}
         workers = []
         for address, info in self._known.items():
@@ -57,7 +58,11 @@ class DaskRunner:
             raise BadJob(
                 "No Dask worker has as many threads and as much memory as a task asks for."
             )
-        return [worker for worker in workers if worker.slots]
+        return [
+            w._replace(slots=max(w.slots - self._others.get(w.id, 0), 0))
+            for w in workers
+            if w.slots
+        ]
 
     def start(self, order: Order, worker: Worker) -> None:
         places = replace(order.setting.places, near=str(self._known[worker.id]["name"]))
@@ -72,7 +77,7 @@ class DaskRunner:
 
     def outcomes(self, wait_seconds: float) -> dict[str, Outcome]:
         futures = [future for future, _ in self._running.values()]
-        with suppress(TimeoutError, distributed.CancelledError):
+        with _needing_the_scheduler(), suppress(TimeoutError, distributed.CancelledError):
             if futures:
                 distributed.wait(futures, wait_seconds, "FIRST_COMPLETED")
             else:
@@ -89,21 +94,29 @@ class DaskRunner:
 
     def cancel(self, attempt: str) -> None:
         if stopping := self._running.pop(attempt, None):
-            distributed.Event(self._key(attempt), self._client).set()
             self._stopping.append(stopping)
+            with suppress(JobFailed), _needing_the_scheduler():
+                distributed.Event(self._key(attempt), self._client).set()
 
     def close(self) -> None:
-        if self._client.status == "closed":
-            return
-        with suppress(OSError, RuntimeError, distributed.CancelledError):
+        if self._client.status == "running":
             for attempt in list(self._running):
                 self.cancel(attempt)
             futures = [future for future, worker in self._stopping if worker in self._known]
-            distributed.wait(futures, _STOP_SECONDS)
+            with suppress(JobFailed), _needing_the_scheduler():
+                distributed.wait(futures, _STOP_SECONDS)
         self._client.close()
 
     def _key(self, attempt: str) -> str:
         return f"sherpa-{attempt}-{self._job}"
+
+
+@contextmanager
+def _needing_the_scheduler() -> Iterator[None]:
+    try:
+        yield
+    except OSError, RuntimeError, ValueError, AttributeError, distributed.CancelledError:
+        raise JobFailed("The Dask scheduler has gone.") from None
 
 
 def _outcome_of(future: Any) -> Outcome | None:
@@ -131,7 +144,9 @@ class _Errand:
         try:
             process.begin(self._order)
             while not process.connection.poll(_LOOK_SECONDS):
-                if cancelled.is_set():
+                # Dask marks a task so when its client has died.
+                orphaned = distributed.get_worker().state.tasks[self._key].state == "cancelled"
+                if orphaned or cancelled.is_set():
                     cancelled.clear()
                     process.kill()
                     break

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from multiprocessing import Pipe
+from tempfile import TemporaryDirectory
 
 from sherpa.mapreduce.runners import Order, Outcome
 
@@ -15,6 +16,7 @@ _STANDARD_ERROR = 2
 class Process:
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
+        self._folder = TemporaryDirectory(prefix="sherpa-job-", ignore_cleanup_errors=True)
         lifeline, self._lifeline = os.pipe()
         descriptors = theirs.fileno(), lifeline
         with theirs:
@@ -22,6 +24,7 @@ class Process:
                 [sys.executable, "-P", "-m", "sherpa.mapreduce.runners", *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
                 stdout=_STANDARD_ERROR,  # what a job prints is no part of a command's answer
+                env=os.environ | {"TMPDIR": self._folder.name},  # it cannot clean up when killed
                 pass_fds=descriptors,
                 start_new_session=True,
             )
@@ -46,7 +49,9 @@ class Process:
             with suppress(ProcessLookupError):
                 os.killpg(self._child.pid, signal.SIGKILL)
             os.close(self._lifeline)
-        return self._child.wait()
+        status = self._child.wait()
+        self._folder.cleanup()
+        return status
 
 
 class Processes:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from sherpa.mapreduce.errors import BadJob
-from sherpa.mapreduce.shuffle.weights import mean_weight
 from sherpa.mapreduce.steps import Batches, Pair, key_of, value_of
+from sherpa.mapreduce.weights import mean_weight, sample_of
 
 _ENTRY_BYTES = 200  # a dict's slot, a list, and the pair that it becomes
 
@@ -42,7 +42,7 @@ def combined(
                 groups[key].append(value)
         except TypeError as error:
             raise BadJob(f"A key cannot change, as a list can ({error}). Use a tuple.") from None
-        sample = pairs[:: len(pairs) // 8 + 1]
+        sample = sample_of(pairs)
         key_bytes, value_bytes = (mean_weight(list(map(f, sample))) for f in (key_of, value_of))
         return (len(groups) - known) * (key_bytes + _ENTRY_BYTES) + len(pairs) * value_bytes
 

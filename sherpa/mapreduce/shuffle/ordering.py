@@ -20,7 +20,7 @@ type Dealer = Callable[[list[Pair]], list[list[Pair]]]  # to each partition's pa
 def incomparable(error: TypeError) -> BadJob:
     return BadJob(
         f"The keys cannot be sorted: {error}. Give all of them one type, such as text, numbers "
-        "or tuples, with no None among other values."
+        "or tuples, and none of them None."
     )
 
 
@@ -31,6 +31,7 @@ def in_order(pairs: list[Pair]) -> list[Pair]:
         raise incomparable(error) from None
     if pairs and not isinstance(pairs[0][0], str | bytes):
         keys = list(map(key_of, pairs))
+        _stable_hash(keys[0])  # or a job would fail only once it had grown a second reducer
         if not all(map(le, keys, islice(keys, 1, None), strict=False)):
             raise BadJob("The keys have no order. A key cannot hold NaN, or be a set.")
     return pairs

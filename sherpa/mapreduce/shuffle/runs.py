@@ -12,10 +12,11 @@ import lz4.frame
 from sherpa.dfs.client.places import Places
 from sherpa.mapreduce.counters import count
 from sherpa.mapreduce.errors import BadJob
-from sherpa.mapreduce.shuffle.weights import mean_weight
 from sherpa.mapreduce.steps import Batches, Pair
+from sherpa.mapreduce.weights import mean_weight
 
 _SIGNATURE_BYTES = 32
+_SAMPLES = 64
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class RunWriter:
     def write(self, batches: Iterable[list[Pair]]) -> Run:
         start, sizes = self._written, []
         for pairs in batches:
-            step = self.chunk_bytes // (mean_weight(pairs) + 1) + 1
+            step = self.chunk_bytes // (mean_weight(pairs, _SAMPLES) + 1) + 1
             sizes += [self._put(pairs[at : at + step]) for at in range(0, len(pairs), step)]
         return Run(self.url, start, tuple(sizes))
 

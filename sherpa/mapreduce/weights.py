@@ -1,5 +1,6 @@
 """Estimating the memory that pairs take, from a sample of them."""
 
+from random import Random
 from sys import getsizeof
 from typing import Any
 
@@ -8,8 +9,15 @@ _DEPTH = 6
 _SLOT_BYTES = 16  # a pointer, and the allocator's rounding
 
 
-def mean_weight(items: list[Any], depth: int = _DEPTH) -> int:
-    sample = items[:: len(items) // _SAMPLES + 1]
+_random = Random(0)  # a stride could keep missing the large ones
+
+
+def sample_of[T](items: list[T], count: int = _SAMPLES) -> list[T]:
+    return items if len(items) <= count else _random.choices(items, k=count)
+
+
+def mean_weight(items: list[Any], samples: int = _SAMPLES, depth: int = _DEPTH) -> int:
+    sample = sample_of(items, samples)
     return sum(_weight(item, depth) for item in sample) // max(len(sample), 1)
 
 
@@ -18,7 +26,7 @@ def _weight(value: Any, depth: int) -> int:
     if not depth or type(value) in (str, int, bytes, float):
         return size
     if isinstance(value, dict):
-        return size + len(value) * mean_weight(list(value.items()), depth - 1)
+        return size + len(value) * mean_weight(list(value.items()), _SAMPLES, depth - 1)
     if isinstance(value, tuple | list | set | frozenset):
-        return size + len(value) * mean_weight(list(value), depth - 1)
+        return size + len(value) * mean_weight(list(value), _SAMPLES, depth - 1)
     return size + _weight(vars(value), depth - 1) if hasattr(value, "__dict__") else size
