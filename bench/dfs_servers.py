@@ -51,7 +51,7 @@ class Dfs:
 
 @contextmanager
 def sherpa(scratch: Path, datanodes: int) -> Iterator[Dfs]:
-    system = Sherpa(options=("--no-yak", "--units=1", f"--datanodes={datanodes}"))
+    system = Sherpa(options=("--no-yak", "--archive=none", "--units=1", f"--datanodes={datanodes}"))
     with machine.data_folder(scratch) as folder, system.start(folder) as server:
         server.child.wait_until(lambda: "is serving" in server.child.output())
         unpin(pid := server.child.process.pid)

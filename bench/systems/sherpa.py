@@ -40,7 +40,9 @@ class Sherpa:
     def start(self, folder: Path) -> Iterator[SherpaServer]:
         shape = self.options or (("--units=2", "--routers=1") if self.routed else ("--units=1",))
         cluster_file = folder / "cluster.json"
-        with pinned([SHERPA, "up", f"--data={folder}", "--port=0", *shape], SERVER_CORE) as child:
+        with pinned(
+            [SHERPA, "up", f"--data={folder}", "--port=0", "--datanodes=0", *shape], SERVER_CORE
+        ) as child:
             child.wait_until(cluster_file.exists)
             region, *_ = json.loads(cluster_file.read_text())["regions"].values()
             yield SherpaServer(child, region["url"], cluster_file, self)

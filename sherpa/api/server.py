@@ -11,7 +11,7 @@ import uvicorn
 from uvicorn.lifespan.off import LifespanOff
 
 from sherpa.api.admin import admin_app
-from sherpa.api.admin.context import Context
+from sherpa.api.admin.context import Context, Neighbours
 from sherpa.api.connection import Connection, Site
 from sherpa.api.data import DataCalls
 from sherpa.api.gate import Gate
@@ -28,14 +28,14 @@ async def serving_http(
     listeners: list[socket.socket],
     secret: bytes,
     own_token: str | None,
-    dfs_url: str | None,
+    neighbours: Neighbours,
 ) -> AsyncIterator[None]:
     """Serves until the block ends, then lets the requests in hand finish. With an `own_token`, for
     the region's own processes, every caller needs a token."""
     directory = router.directory
     gate = Gate(directory, own_token) if own_token else None
     site = Site(DataCalls(router, gate), directory.map.cluster, router.budget, gate)
-    site.now, context = now(), Context(router, gate, secret, dfs_url)
+    site.now, context = now(), Context(router, gate, secret, neighbours)
     protocol: Any = partial(Connection, site)
     config = uvicorn.Config(
         admin_app(context),

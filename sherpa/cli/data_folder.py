@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from sherpa.control.calls import ShardMap
 from sherpa.model.errors import CannotStart
@@ -27,6 +28,12 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
+class Archiving(msgspec.Struct, frozen=True):
+    url: str | None = None  # by default in the DFS
+    days: float = 7.0
+    most_bytes: int = 20 * 2**30
+
+
 class _Settings(_Versioned):
     secret: bytes
     founders: list[str]
@@ -34,6 +41,7 @@ class _Settings(_Versioned):
     auth: bool = False
     kafka: dict[str, str] = {}  # brokers, by region
     racks: int = 1
+    archive: Archiving = Archiving()
 
 
 class DataFolder:
@@ -89,6 +97,22 @@ class DataFolder:
             known.auth, known.kafka, known.racks = wanted
             write_whole(self._folder, _SETTINGS, _pretty(known))
 
+    @property
+    def archive(self) -> Archiving:
+        return self._settings.archive
+
+    def remember_archive(self, **given: object) -> None:
+        wanted = replace(
+            self.archive, **{name: each for name, each in given.items() if each is not None}
+        )
+        if wanted != self.archive:
+            self._settings.archive = wanted
+            write_whole(self._folder, _SETTINGS, _pretty(self._settings))
+
+    @property
+    def dfs_token(self) -> str | None:
+        return self.own_token("/dfs")  # which can name no region
+
     def own_token(self, region: str) -> str | None:
         """For the region's own processes. It is stored nowhere, and no other region takes it."""
         token = hmac.digest(self.secret, f"token/{region}".encode(), "sha256").hex()
@@ -133,10 +157,13 @@ class DataFolder:
             self._settings.started = [*self._settings.started, region]
             write_whole(self._folder, _SETTINGS, _pretty(self._settings))
 
-    def check_units(self, shard_map: ShardMap) -> None:
+    def check_units(self, shard_map: ShardMap, without: list[str]) -> None:
         present = self._unit_names(shard_map.region)
-        if missing := shard_map.members.keys() - present:
-            raise CannotStart(f"{self.unit(min(missing))} is missing. Put it back.")
+        if missing := shard_map.members.keys() - present - set(without):
+            raise CannotStart(
+                f"{self.unit(name := min(missing))} is missing. Put it back, or start with "
+                f"--without {name} and run `sherpa unit rebuild {name}`."
+            )
         if strangers := present - shard_map.roster.keys() - shard_map.retired.keys():
             raise CannotStart(
                 f"The controller does not know {self.unit(min(strangers))}: its folder was "
@@ -144,7 +171,9 @@ class DataFolder:
             )
 
     def delete_retired(self, shard_map: ShardMap) -> None:
-        for name in self._unit_names(shard_map.region) & shard_map.retired.keys():
+        """What is left of a lost unit may hold writes that nothing else does, so that stays."""
+        gone = shard_map.retired.keys() - shard_map.lost.keys()
+        for name in self._unit_names(shard_map.region) & gone:
             shutil.rmtree(self.unit(name), ignore_errors=True)  # it may be a mount point
 
     def announce(self, cluster: object) -> None:

@@ -1,6 +1,7 @@
 """Running a cluster on this machine: each region that its atlas names, and the links between."""
 
 import asyncio
+import re
 import shlex
 from typing import NoReturn
 
@@ -41,6 +42,7 @@ class LocalCluster:
                 await asyncio.gather(*(each.follow_roster() for each in self._regions.values()))
                 await self._start_new_regions()
         finally:
+            await asyncio.gather(*(region.stop("archiver") for region in self._regions.values()))
             await self._dfs.stop()
             for roles in (
                 ("yak", "notifier", "replicator"),
@@ -50,8 +52,11 @@ class LocalCluster:
 
     async def _start_all(self) -> None:
         folder, without = self._folder, self._options.without
-        if unknown := set(without) - set(folder.regions):
-            raise CannotStart(f"There is no region {min(unknown)!r} to go without.")
+        for name in without:
+            if name not in folder.regions and not re.fullmatch(
+                rf"({'|'.join(folder.regions)})-\d+", name
+            ):
+                raise CannotStart(f"There is no region or unit {name!r} to go without.")
         wanted = [name for name in folder.regions if name not in without]
         present = [self._prepare(name) for name in wanted if not folder.has_lost(name)]
         async with task_group() as starting:
@@ -65,13 +70,15 @@ class LocalCluster:
                 raise CannotStart(f"{folder.controller(name)} is missing. Put it back{others}.")
         if not present:
             raise CannotStart("--without leaves no region to run.")
-        await self._connect()
+        await asyncio.gather(self._connect(), *(region.start_archiving() for region in present))
+        self._announce()
 
     async def _start_new_regions(self) -> None:
         atlas = self._atlas()
         for name, region in atlas.current().items():
             if name not in self._folder.regions and not region.fenced:
                 await self._prepare(name).start(atlas)
+                await self._regions[name].start_archiving()
                 await self._connect()
                 self._list(name)
 

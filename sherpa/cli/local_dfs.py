@@ -1,7 +1,6 @@
 """Running the DFS on this machine: a namenode, and a datanode for each of its folders."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 from itertools import count
 
@@ -14,8 +13,6 @@ from sherpa.roles.config import DatanodeConfig, NamenodeConfig
 
 DEFAULT_PORT = 9870
 _START_SECONDS = 60.0
-
-logger = logging.getLogger(__name__)
 
 
 class LocalDfs:
@@ -39,9 +36,9 @@ class LocalDfs:
         namenode, *datanodes = self.children = [
             Child(program, self._announce) for program in self._programs(region, self.url)
         ]
-        starting = [asyncio.create_task(_start(child)) for child in datanodes]
+        starting = [asyncio.create_task(child.start_or_keep_trying()) for child in datanodes]
         try:
-            if await _start(namenode):
+            if await namenode.start_or_keep_trying():
                 await asyncio.wait(starting, timeout=_START_SECONDS)
         finally:
             for task in starting:
@@ -63,7 +60,7 @@ class LocalDfs:
             url=url,
             front_descriptor=front,
             patience_seconds=options.dfs_timeout,
-            own_token=folder.own_token(region.region),
+            own_token=folder.dfs_token,
         )
         datanodes = (
             DatanodeConfig(
@@ -80,16 +77,6 @@ class LocalDfs:
             for number in self._numbers
         )
         return [program_for(namenode, front), *map(program_for, datanodes)]
-
-
-async def _start(child: Child) -> bool:
-    try:
-        await child.start()
-    except CannotStart as obstacle:
-        logger.error("%s", obstacle)
-        child.start_persistently()
-        return False
-    return True
 
 
 def _datanodes_to_run(folder: DataFolder, wanted: int | None) -> list[int]:

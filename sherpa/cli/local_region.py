@@ -7,7 +7,8 @@ from contextlib import suppress
 from sherpa.cli.data_folder import DataFolder
 from sherpa.cli.programs import Options, Programs
 from sherpa.cli.supervisor import Child, Program
-from sherpa.control.calls import GetMap, GrowTo, ShardMap
+from sherpa.control.archive_calls import CURSOR
+from sherpa.control.calls import GetMap, GrowTo, SetCursor, ShardMap
 from sherpa.control.joining import once_up
 from sherpa.control.region_calls import Introduce
 from sherpa.model.atlas import Atlas
@@ -37,13 +38,26 @@ class LocalRegion:
         programs = self.programs
         await self._start([programs.controller(first_atlas)])
         await self._fetch_map()
-        self._folder.check_units(self.map)
+        self._folder.check_units(self.map, self._options.without)
         self._folder.note_started(programs.region)
         shard_map = await ask(self._controller, GrowTo(self._units_wanted()))
         others = [*programs.routers(), *programs.notifiers()]
         others += [programs.yak()] if self._options.yak else []
-        await self._start([*map(programs.unit, shard_map.roster), *others])
+        await self._start(
+            [
+                *(programs.unit(n) for n in shard_map.roster if n not in self._options.without),
+                *others,
+            ]
+        )
         await self._fetch_map()
+
+    async def start_archiving(self) -> None:
+        """With no archiver, its cursor must not hold the logs."""
+        if program := self.programs.archiver():
+            await self._adopt(program).start_or_keep_trying()
+        elif CURSOR in self.map.cursors:
+            with suppress(SherpaError):
+                await self.ask(SetCursor(CURSOR, kept=False))
 
     async def connect(self, gateways: dict[str, list[Address]]) -> None:
         """Tells the region where the others are. One that is alone runs no replicator."""
@@ -58,10 +72,10 @@ class LocalRegion:
         with suppress(SherpaError):
             newer = await ask(self._controller, GetMap(self.map.version, roster_only=True))
             self.map = newer or self.map
-        for name in self.map.roster.keys() - self.children.keys():
+        for name in self.map.roster.keys() - self.children.keys() - set(self._options.without):
             self._adopt(self.programs.unit(name)).start_persistently()
         for name in self.map.retired.keys() & self.children.keys():
-            await self.children[name].stop()
+            await self.children[name].stop(at_once=name in self.map.lost)
             del self.children[name]
             self._announce()
         if self.map.retired:

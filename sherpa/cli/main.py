@@ -25,6 +25,8 @@ _COMMANDS = {
     "watch": "streams:watch",
     "subscription": "streams:subscription",
     "token": "tokens:token",
+    "archive": "archive:archive",
+    "restore": "archive:restore",
     "dfs": "dfs:dfs",
     "mr": "mr:mr",
     "import": "importing:import_file",

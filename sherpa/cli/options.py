@@ -1,5 +1,6 @@
 """What the commands share: finding the cluster, and printing."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Any
@@ -28,6 +29,16 @@ def with_client(command: Callable[..., None]) -> Callable[..., None]:
             command(db, **arguments)
 
     return connected
+
+
+yes_option = click.option("--yes", is_flag=True, help="Do not ask first.")
+
+
+def ask_first(yes: bool, verb: str) -> None:
+    if not yes:
+        if not sys.stdin.isatty():
+            raise click.ClickException(f"Nothing was done. To {verb}, add --yes.")
+        click.confirm(f"{verb.capitalize()}?", abort=True, err=True)
 
 
 def print_json(value: object) -> None:

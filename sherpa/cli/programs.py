@@ -10,8 +10,18 @@ from sherpa.cli.ports import HOST, Ports
 from sherpa.cli.supervisor import Program
 from sherpa.model.atlas import Atlas
 from sherpa.model.limits import MIB
-from sherpa.roles.config import Config, ControllerConfig, ReplicatorConfig, RouterConfig, UnitConfig
+from sherpa.model.paths import ARCHIVE, shown
+from sherpa.roles.config import (
+    ArchiverConfig,
+    Config,
+    ControllerConfig,
+    ReplicatorConfig,
+    RouterConfig,
+    UnitConfig,
+)
 from sherpa.rpc.calls import Address
+
+DEFAULT_ARCHIVE = "dfs://" + shown(ARCHIVE)
 
 
 class Options(NamedTuple):
@@ -51,6 +61,11 @@ class Programs:
         self._dfs_url = dfs_url
         self._ports = Ports()
         self.controller_address = self._ports.address(f"{self.region}-controller")
+        url = folder.archive.url or (DEFAULT_ARCHIVE if dfs_url else "none")
+        self._archive_url = (
+            url if url != "none" and (dfs_url or not url.startswith("dfs:")) else None
+        )
+        self._archiver = self._ports.address(f"{region}-archiver") if self._archive_url else None
         numbers = range(1, options.replicators + 1)
         self.gateways = [self._ports.address(f"{region}-replicator-{n}") for n in numbers]
 
@@ -80,6 +95,7 @@ class Programs:
             log_bytes=self._options.log_retention * MIB,
             own_token=self._token,
             dfs_url=self._dfs_url,
+            archiver=self._archiver,
             front_descriptor=front,
         )
         return program_for(config, front)
@@ -89,10 +105,29 @@ class Programs:
         front = self._front.fileno()
         return [
             program_for(
-                RouterConfig(name, *self.common(), self._token, self._dfs_url, front), front
+                RouterConfig(
+                    name, *self.common(), self._token, self._dfs_url, self._archiver, front
+                ),
+                front,
             )
             for name in names
         ]
+
+    def archiver(self) -> Program | None:
+        if self._archiver is None or self._archive_url is None:
+            return None
+        kept = self._folder.archive
+        config = ArchiverConfig(
+            self._archiver.name,
+            *self.common(),
+            address=self._archiver,
+            url=self._archive_url,
+            seconds=kept.days * 86400,
+            most_bytes=kept.most_bytes,
+            dfs_url=self._dfs_url,
+            dfs_token=self._folder.dfs_token,
+        )
+        return program_for(config)
 
     def yak(self) -> Program:
         arguments = ["yak_balancer", "run", f"--url={self.url}", "--supervised"]

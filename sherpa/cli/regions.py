@@ -1,11 +1,18 @@
 """`sherpa region`."""
 
-import sys
 from collections.abc import Iterator
 
 import click
 
-from sherpa.cli.options import json_option, print_columns, print_json, print_result, with_client
+from sherpa.cli.options import (
+    ask_first,
+    json_option,
+    print_columns,
+    print_json,
+    print_result,
+    with_client,
+    yes_option,
+)
 from sherpa.client.blocking import Client
 from sherpa.model.replies import Eviction, RegionList
 
@@ -41,17 +48,14 @@ def add(db: Client, /, name: str, as_json: bool) -> None:
 
 @region.command()
 @click.argument("names", metavar="REGION...", nargs=-1, required=True)
-@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@yes_option
 @json_option
 @with_client
 def evict(db: Client, /, names: list[str], yes: bool, as_json: bool) -> None:
     """Give up on regions that are lost, so that their records can be written again."""
     for line in _outlook(db.evict_regions(names)):
         click.echo(line, err=True)
-    if not yes:
-        if not sys.stdin.isatty():
-            raise click.ClickException("Nothing was done. To evict, add --yes.")
-        click.confirm("Evict?", abort=True, err=True)
+    ask_first(yes, "evict")
     print_result(db.evict_regions(names, confirm=True), as_json, f"Evicted {', '.join(names)}.")
 
 

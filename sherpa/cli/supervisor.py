@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -43,17 +44,27 @@ class Child:
         await self._launch()
         self._keeper = asyncio.create_task(self._keep_running())
 
+    async def start_or_keep_trying(self) -> bool:
+        """For what the tables can be served without."""
+        try:
+            await self.start()
+        except CannotStart as obstacle:
+            logger.error("%s", obstacle)
+            self.start_persistently()
+            return False
+        return True
+
     def start_persistently(self) -> None:
         self._keeper = self._keeper or asyncio.create_task(self._keep_running())
 
-    async def stop(self) -> None:
+    async def stop(self, at_once: bool = False) -> None:
         if self._keeper:
             self._keeper.cancel()
             await asyncio.wait([self._keeper])
         if self.process is None:
             return
         with suppress(ProcessLookupError):
-            self.process.terminate()
+            self.process.send_signal(signal.SIGKILL if at_once else signal.SIGTERM)
             try:
                 await asyncio.wait_for(self.process.wait(), _STOP_SECONDS)
             except TimeoutError:

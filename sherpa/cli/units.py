@@ -2,7 +2,7 @@
 
 import click
 
-from sherpa.cli.options import json_option, print_result, with_client
+from sherpa.cli.options import ask_first, json_option, print_result, with_client, yes_option
 from sherpa.client.blocking import Client
 
 _name = click.argument("name", metavar="UNIT")
@@ -10,7 +10,7 @@ _name = click.argument("name", metavar="UNIT")
 
 @click.group()
 def unit() -> None:
-    """Add, drain and remove storage units. `sherpa status` lists them."""
+    """Add, drain, remove and rebuild storage units. `sherpa status` lists them."""
 
 
 @unit.command()
@@ -47,3 +47,28 @@ def undrain(db: Client, /, name: str, as_json: bool) -> None:
 def remove(db: Client, /, name: str, as_json: bool) -> None:
     """Drain a unit, stop it, and delete its folder."""
     print_result(db.remove_unit(name), as_json, f"Removed {name}.")
+
+
+@unit.command()
+@_name
+@yes_option
+@json_option
+@with_client
+def rebuild(db: Client, /, name: str, yes: bool, as_json: bool) -> None:
+    """Replace a unit whose disk is gone, from the archive and from the other regions."""
+    outlook = db.rebuild_unit(name)
+    since = f"after {outlook.safe_before}" if outlook.safe_before else "ever"
+    shared = [table for table in outlook.tables if table not in outlook.unshared_tables]
+    for tables, which in (
+        (outlook.unshared_tables, ""),
+        (shared, ", if they reached no other region"),
+    ):
+        if tables:
+            click.echo(
+                f"Writes that {name} took {since} may be lost{which}: {', '.join(tables)}.",
+                err=True,
+            )
+    click.echo("Streams' cursors expire, and subscriptions start again from a snapshot.", err=True)
+    ask_first(yes, "rebuild")
+    done = db.rebuild_unit(name, confirm=True)
+    print_result(done, as_json, f"{done.successor} has taken the place of {name}.")

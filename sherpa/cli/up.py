@@ -17,7 +17,8 @@ from sherpa.cli.local_cluster import LocalCluster
 from sherpa.cli.local_dfs import DEFAULT_PORT
 from sherpa.cli.local_region import DEFAULT_UNITS
 from sherpa.cli.options import comma_separated
-from sherpa.cli.programs import Options
+from sherpa.cli.programs import DEFAULT_ARCHIVE, Options
+from sherpa.cli.sizes import bytes_in
 from sherpa.model import limits
 from sherpa.model.atlas import checked_region_name
 
@@ -65,7 +66,7 @@ def _brokers_by_region(
     "--without",
     metavar="A,B",
     callback=comma_separated,
-    help="Leave these regions down, as if they were lost.",
+    help="Leave these regions or units down, as if they were lost.",
 )
 @click.option(
     "--units",
@@ -161,6 +162,23 @@ def _brokers_by_region(
     help="How often each datanode checks all of its blocks.  [default: a week]",
 )
 @click.option(
+    "--archive",
+    metavar="URL",
+    help=f"Where to keep logs and snapshots, or none.  [default: as before, or {DEFAULT_ARCHIVE}]",
+)
+@click.option(
+    "--archive-days",
+    type=click.FloatRange(0, 36600, min_open=True),
+    metavar="DAYS",
+    help="How far back tables can be restored.  [default: as before, or 7]",
+)
+@click.option(
+    "--archive-size",
+    type=bytes_in,
+    metavar="SIZE",
+    help="Beyond this, a region's oldest moments go sooner.  [default: as before, or 20GiB]",
+)
+@click.option(
     "--auth/--no-auth",
     default=None,
     help="Serve only callers with a token.  [default: as before, or everyone]",
@@ -173,6 +191,9 @@ def up(
     auth: bool | None,
     kafka: dict[str, str] | None,
     racks: int | None,
+    archive: str | None,
+    archive_days: float | None,
+    archive_size: int | None,
     **given: Any,
 ) -> None:
     """Run a cluster on this machine, until Ctrl-C."""
@@ -183,6 +204,9 @@ def up(
         raise click.BadParameter(f"A cluster has at most {limits.REGIONS}.", param_hint="--regions")
     folder, options = DataFolder(data, regions), Options(without=without or [], **given)
     folder.remember(auth, kafka, racks)
+    if archive and archive != "none" and "://" not in archive:
+        archive = str(Path(archive).absolute())
+    folder.remember_archive(url=archive, days=archive_days, most_bytes=archive_size)
     try:
         asyncio.run(_until_signalled(LocalCluster(folder, options)))
     finally:

@@ -10,8 +10,10 @@ from sherpa.client.targets import TableHandle, escaped, line, names
 from sherpa.client.values import encode
 from sherpa.model import limits
 from sherpa.model.replies import (
+    ArchiveInfo,
     ClusterHeat,
     DfsInfo,
+    Rebuild,
     Removed,
     ShardInfo,
     ShardList,
@@ -112,6 +114,17 @@ def move(table: TableHandle, /, shard: int, to: str) -> Operation[list[ShardInfo
 def add_unit(session: Session, /) -> Operation[UnitStatus]:
     """Starts another unit."""
     return change(session, b"POST /V1/units", UnitStatus)
+
+
+def rebuild_unit(session: Session, /, unit: str, *, confirm: bool = False) -> Operation[Rebuild]:
+    """Says what replacing a lost unit gives up. Only with `confirm` does it replace it."""
+    call = b"POST /V1/units/%b/rebuild" % escaped(unit)
+    return change(session, call, Rebuild, encode({"confirm": confirm}))
+
+
+def archive(session: Session, /, *, flush: bool = False) -> Operation[ArchiveInfo]:
+    """With `flush`, what has been written so far is archived first."""
+    return fetch(session, b"POST /V1/archive/flush" if flush else b"GET /V1/archive", ArchiveInfo)
 
 
 def drain_unit(session: Session, /, unit: str) -> Operation[UnitStatus]:

@@ -102,6 +102,8 @@ class AsyncClient(Session):
     tables = _call(admin.tables)
     status = _call(admin.status)
     dfs_url = _call(admin.dfs_url)
+    archive = _call(admin.archive)
+    rebuild_unit = _call(admin.rebuild_unit)
     heat = _call(admin.heat)
     add_unit = _call(admin.add_unit)
     drain_unit = _call(admin.drain_unit)

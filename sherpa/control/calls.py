@@ -58,6 +58,8 @@ class ShardMap(msgspec.Struct, frozen=True):
     relations: Relations
     subscriptions: list[Subscription]
     full_tables: list[int]
+    lost: dict[str, str] = {}
+    rebuilding: list[str] = []
 
 
 class Register(Call[ShardMap]):
@@ -142,6 +144,18 @@ class SetUnitState(Call[bool]):
     first: bool
 
 
+class GiveUpUnit(Call[str]):
+    """Gives its shards to a new unit, whose name is the answer. The archiver fills that."""
+
+    seconds = limits.ADMIN_SECONDS
+
+    name: str
+
+
+class UnitRebuilt(Call[None]):
+    name: str
+
+
 class SetCursor(Call[None]):
     """A named cursor starts at the end of every unit's log, and holds the log from there."""
 
@@ -176,6 +190,8 @@ ControlCall = (
     | GrowTo
     | AddUnit
     | SetUnitState
+    | GiveUpUnit
+    | UnitRebuilt
     | SetCursor
     | TellYak
     | ShareUsage

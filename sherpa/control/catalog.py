@@ -39,6 +39,7 @@ class Catalog(msgspec.Struct, frozen=True):
     version: int = 0
     last_shard_id: int = 0
     last_operation: int = 0
+    last_subscription: int = 0
     roster: dict[str, UnitState] = {}  # the units that there should be
     members: dict[str, Member] = {}  # those of them that have started
     retired: dict[str, Position] = {}  # removed units, and where their logs' news ended
@@ -52,6 +53,8 @@ class Catalog(msgspec.Struct, frozen=True):
     ledgers: dict[int, Ledger] = {}  # by evicted region, until it rejoins
     subscriptions: dict[int, Subscription] = {}  # by number
     full_tables: list[int] = []  # at or over their quotas
+    lost: dict[str, str] = {}  # units that were given up, each with the one that took its place
+    rebuilding: list[str] = []  # those of the latter that are not yet whole
 
     @property
     def here(self) -> Region:
@@ -65,6 +68,7 @@ class Catalog(msgspec.Struct, frozen=True):
             *(ready, running, self.cursors, self.cursors_version),
             *(self.region, self.atlas, self.relations),
             *(list(self.subscriptions.values()), self.full_tables),
+            *(self.lost, self.rebuilding),
         )
 
     def active_units(self) -> list[str]:

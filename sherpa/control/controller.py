@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sherpa.control import calls, roster
+from sherpa.control import calls, losing, roster
 from sherpa.control.catalog import Catalog, with_cursor
 from sherpa.control.quotas import Quotas
 from sherpa.control.regions import Regions
@@ -83,6 +83,10 @@ class Controller:
                 return list(grown.roster)[-1]
             case calls.SetUnitState():
                 return await self._units.set_state(call)
+            case calls.GiveUpUnit(name):
+                return await losing.give_up(registry, name)
+            case calls.UnitRebuilt(name):
+                await registry.change(partial(losing.once_rebuilt, name=name))
             case calls.CreateTable(name, definition, asked_in):
                 home = asked_in or self._region
                 return await self._tables.create(checked_name(name), definition, home)

@@ -38,9 +38,9 @@ async def take_cut(registry: Registry, at_least_ns: int) -> Cut:
 
 async def take_moment(registry: Registry) -> Moment:
     """Positions alone would not do: a shard that moved between them could lose a change."""
-    cut = await take_cut(registry, 0)
+    losses, cut = len(registry.catalog.lost), await take_cut(registry, 0)
     await take_cut(registry, cut.latest_ns + 1)
-    return Moment(stamp_at(cut.latest_ns + 1), cut.starts)
+    return Moment(stamp_at(cut.latest_ns + 1), cut.starts, losses)
 
 
 async def find_laggards(registry: Registry, cut: Cut) -> list[str]:
@@ -54,7 +54,8 @@ async def find_laggards(registry: Registry, cut: Cut) -> list[str]:
 
     async def lags(peer: Region) -> bool:
         passed = await asyncio.gather(*(has_passed(peer, unit) for unit in cut.last_events))
-        return not all(passed) or peer.id in registry.catalog.relations.gaps
+        catalog = registry.catalog
+        return not all(passed) or peer.id in catalog.relations.gaps or bool(catalog.rebuilding)
 
     peers = [peer for peer in registry.catalog.atlas.peers_of(here) if peer.receives_changes]
     behind = await asyncio.gather(*map(lags, peers))

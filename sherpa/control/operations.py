@@ -82,6 +82,8 @@ def with_operation(catalog: Catalog, request: Reshape, middle: bytes = b"") -> C
 def _check_free(catalog: Catalog, shard: Shard) -> None:
     if shard.id in busy_shards(catalog):
         raise shard_is_busy(shard)
+    if shard.unit in catalog.rebuilding:
+        raise Conflict(f"Shard {shard.id} is being rebuilt. Retry when that ends.")
 
 
 def shard_is_busy(shard: Shard) -> Conflict:
@@ -128,6 +130,8 @@ def _move(catalog: Catalog, table: Table, shard: Shard, to: str, number: int) ->
         )
     if catalog.roster[to] != "active":
         raise Conflict(f"{to} is being drained, so it takes no shards.")
+    if to in catalog.rebuilding:
+        raise Conflict(f"{to} is still being rebuilt.")
     kind, consistency = table.definition.kind, table.definition.consistency
     where = shard.start, shard.end, shard.unit, to
     return Move(table.id, shard.id, number, *where, kind == "hash", consistency == "timeline")

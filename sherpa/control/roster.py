@@ -4,7 +4,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from sherpa.control.calls import MoveWish, Register, Reshape
+from sherpa.control.calls import MoveWish, Register, Reshape, ShardMap
 from sherpa.control.catalog import Catalog
 from sherpa.control.operations import busy_shards
 from sherpa.log.format import Position
@@ -22,7 +22,7 @@ def with_member(catalog: Catalog, request: Register) -> Catalog:
     if known and known.log_id != request.member.log_id:
         raise Conflict(
             f"The data folder of {name} was emptied or replaced, so its records would seem to be "
-            "gone. Put the original folder back."
+            f"gone. Put the original folder back, or run `sherpa unit rebuild {name}`."
         )
     last_table, last_move = (
         (catalog.atlas.last_table_id, catalog.last_operation) if known else (0, 0)
@@ -45,11 +45,17 @@ def with_units(catalog: Catalog, region: str, count: int) -> Catalog:
     return replace(catalog, roster=roster)
 
 
+def check_member(catalog: Catalog | ShardMap, name: str) -> None:
+    if name not in catalog.roster:
+        raise NotFound(f"There is no unit {excerpt(name)}. There are: {', '.join(catalog.roster)}.")
+
+
 def with_state(catalog: Catalog, name: str, state: UnitState) -> Catalog:
     if name in catalog.retired and state == "leaving":
         return catalog
-    if name not in catalog.roster:
-        raise NotFound(f"There is no unit {excerpt(name)}. There are: {', '.join(catalog.roster)}.")
+    check_member(catalog, name)
+    if name in catalog.rebuilding:
+        raise Conflict(f"{name} is still being rebuilt.")
     changed = replace(catalog, roster={**catalog.roster, name: state})
     if not changed.active_units():
         raise Conflict(f"{name} is the last unit that takes shards. Add another first.")

@@ -14,6 +14,7 @@ class Moment(msgspec.Struct, array_like=True):
 
     sequence: Stamp
     starts: dict[str, Position]  # the higher ones all come after these
+    losses: int  # how many units had been lost
 
 
 class TakeMoment(Call[Moment]):

@@ -73,7 +73,8 @@ def find(catalog: Catalog, table: str | int, name: str) -> Subscription | None:
 
 
 def _with_new(catalog: Catalog, wanted: Subscription, stage: Stage) -> Catalog:
-    number, progress = catalog.version + 1, Progress(b"", stage)
+    number = catalog.last_subscription + 1
+    catalog, progress = replace(catalog, last_subscription=number), Progress(b"", stage)
     first = wanted.first_number or number
     new = replace(wanted, number=number, first_number=first, progress=progress)
     return with_cursor(_with(catalog, new), new.cursor, kept=True)

@@ -24,6 +24,7 @@ class Cursor(msgspec.Struct, frozen=True, array_like=True):
     subscription: int = 0  # its number
     from_commit: bool = False  # or else a unit with no place is read from the stream's moment
     keeps_up: bool = False  # the last page had events, and reached the end of every log
+    losses: int = 0  # how many units had been lost when it began
 
     def place_in(self, unit: str) -> Place:
         unread = Place() if self.from_commit else Place(passed=self.progress.since)

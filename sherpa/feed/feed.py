@@ -90,7 +90,10 @@ class Feed:
                 await self._keep_streaming(unit, worth_saving)
         except _UnitRemoved:
             # A unit stays until every named cursor has read it.
-            if not self._name and self.delivered[unit] < self._directory.map.retired[unit]:
+            shard_map = self._directory.map
+            if not self._name and (
+                unit in shard_map.lost or self.delivered[unit] < shard_map.retired[unit]
+            ):
                 raise CursorExpired(f"{unit} was removed before its changes were read.") from None
 
     async def _keep_streaming(self, unit: str, worth_saving: asyncio.Event) -> NoReturn:

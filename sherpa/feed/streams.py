@@ -50,7 +50,7 @@ class Streams:
         moment = await persistently(partial(ask, directory.controller, TakeMoment()))
         progress = Progress(moment.sequence, "snapshot" if start == "snapshot" else "changes")
         places = {unit: Place(at, moment.sequence) for unit, at in moment.starts.items()}
-        return Cursor(route.table.id, route.hashed, progress, places)
+        return Cursor(route.table.id, route.hashed, progress, places, losses=moment.losses)
 
     async def page(
         self, wish: Wish, cursor: Cursor | None, seconds: float, is_wanted: Callable[[], bool]
@@ -83,6 +83,8 @@ class Streams:
         if wish.subscription is not None:
             kept, cursor = await subscriptions.resume(directory, wish, cursor)
         assert cursor is not None
+        if kept is None and cursor.losses < len(directory.map.lost):
+            raise CursorExpired("A unit was lost, and some changes with it. Start from a snapshot.")
         try:
             return await self._read(wish, cursor, kept)
         except CursorExpired as expiry:

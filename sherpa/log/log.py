@@ -5,6 +5,7 @@ only recovery can tell what the disk holds.
 """
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import closing
 from functools import partial
 
@@ -13,9 +14,13 @@ from sherpa.log import segments
 from sherpa.log.format import Position
 from sherpa.log.recovery import Replay, recover
 from sherpa.log.tail import Tail
+from sherpa.model.errors import CursorExpired
 from sherpa.runtime.disk import Folder
 from sherpa.runtime.environments import disk_full
 from sherpa.runtime.workers import Offload
+
+# Reads what the log has discarded, from wherever that is kept.
+type Older = Callable[[int, int], Awaitable[list[tuple[bytes, Position]]]]
 
 
 def log_id_in(folder: Folder) -> int | None:
@@ -42,9 +47,11 @@ class Log:
         chores: Offload,
         segment_bytes: int,
         floor_bytes: int,
+        older: Older | None = None,
     ) -> None:
         """Opens an existing log, and replays what it holds after `since`."""
         self._folder = folder
+        self._older = older
         self._commits = commits
         self._chores = chores
         self._segment_bytes = segment_bytes
@@ -72,6 +79,14 @@ class Log:
 
     async def read(self, offset: int, about_bytes: int) -> list[tuple[bytes, Position]]:
         """The durable batches from `offset` on, each with the position after it."""
+        try:
+            return await self.read_own(offset, about_bytes)
+        except CursorExpired:
+            if self._older is None:
+                raise
+        return await self._older(offset, about_bytes)
+
+    async def read_own(self, offset: int, about_bytes: int) -> list[tuple[bytes, Position]]:
         if offset == self.end.offset:
             return []
         if recent := self._tail.read(offset, about_bytes):

@@ -5,6 +5,8 @@ from sherpa.model.errors import BadRequest, excerpt
 
 type Path = tuple[str, ...]
 
+ARCHIVE = ("archive",)  # it holds every table, so only the cluster's admins may go there
+
 
 class InvalidPath(BadRequest):
     """Nothing was done. Mend the path."""

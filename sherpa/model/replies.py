@@ -132,6 +132,27 @@ class DfsInfo(msgspec.Struct, frozen=True):
     url: str  # the namenode's
 
 
+class ArchiveInfo(msgspec.Struct, frozen=True):
+    """Times are in ISO 8601. Moments from `earliest` to `latest` can be restored, but for gaps."""
+
+    url: str
+    earliest: str | None
+    latest: str | None
+    bytes: int
+    problem: str | None
+
+
+class Rebuild(msgspec.Struct, frozen=True):
+    """What rebuilding a unit gives up: its writes after `safe_before` to `tables`, but for those
+    that had reached another region. No other region holds `unshared_tables`."""
+
+    unit: str
+    successor: str | None  # once it is done
+    safe_before: str | None
+    tables: list[str]
+    unshared_tables: list[str]
+
+
 class RegionInfo(msgspec.Struct, frozen=True):
     name: str
     state: RegionState

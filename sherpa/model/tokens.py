@@ -9,7 +9,7 @@ from typing import Literal, get_args
 import msgspec
 
 from sherpa.model.errors import BadRequest, Forbidden, SherpaError, Unauthenticated, excerpt
-from sherpa.model.paths import Path, is_within, parsed, shown
+from sherpa.model.paths import ARCHIVE, Path, is_within, parsed, shown
 from sherpa.model.tables import NAME_PATTERN
 
 # None implies another: an admin can drop a table, and yet not read it.
@@ -64,6 +64,8 @@ class Token(msgspec.Struct, frozen=True):
         return any(is_within(path, top) or is_within(top, path) for top in self.paths("read"))
 
     def require_at(self, path: Path, *any_of: Right) -> None:
+        if is_within(path, ARCHIVE):
+            self.require(CLUSTER, "admin")
         if not any(is_within(path, top) for top in self.paths(*any_of)):
             raise self._lacking(any_of, f"path {excerpt(shown(path))}")
 

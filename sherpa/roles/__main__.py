@@ -16,6 +16,7 @@ import uvloop
 from sherpa.model.errors import CannotStart, DiskFull
 from sherpa.roles.config import (
     READY,
+    ArchiverConfig,
     Config,
     ControllerConfig,
     DatanodeConfig,
@@ -45,13 +46,18 @@ def main() -> NoReturn:
 
 
 def _service(config: Config) -> AbstractAsyncContextManager[None]:
-    # Each imports only its half, which starts it sooner.
+    # Each imports only what it needs, which starts it sooner.
     if isinstance(config, NamenodeConfig | DatanodeConfig):
         from sherpa.roles import dfs_services
 
         if isinstance(config, NamenodeConfig):
             return dfs_services.namenode_service(config)
         return dfs_services.datanode_service(config)
+
+    if isinstance(config, ArchiverConfig):
+        from sherpa.roles.archiver import archiver_service
+
+        return archiver_service(config)
 
     from sherpa.roles import services
 

@@ -30,12 +30,14 @@ class UnitConfig(_Config, frozen=True, tag="unit"):
     log_bytes: int
     own_token: str | None  # of the region's own processes, if callers need tokens
     dfs_url: str | None
+    archiver: Address | None
     front_descriptor: int | None  # an inherited listening socket, shared with the other units
 
 
 class RouterConfig(_Config, frozen=True, tag="router"):
     own_token: str | None
     dfs_url: str | None
+    archiver: Address | None
     front_descriptor: int
 
 
@@ -44,6 +46,15 @@ class ReplicatorConfig(_Config, frozen=True, tag="replicator"):
     number: int
     count: int
     reports_folder: str
+
+
+class ArchiverConfig(_Config, frozen=True, tag="archiver"):
+    address: Address
+    url: str
+    seconds: float
+    most_bytes: int
+    dfs_url: str | None
+    dfs_token: str | None
 
 
 class NamenodeConfig(_Config, frozen=True, tag="namenode"):
@@ -66,4 +77,4 @@ class DatanodeConfig(_Config, frozen=True, tag="datanode"):
 
 
 type StoreConfig = ControllerConfig | UnitConfig | RouterConfig | ReplicatorConfig
-type Config = StoreConfig | NamenodeConfig | DatanodeConfig
+type Config = StoreConfig | ArchiverConfig | NamenodeConfig | DatanodeConfig

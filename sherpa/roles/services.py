@@ -31,6 +31,7 @@ from sherpa.rpc.server import serve_calls
 from sherpa.runtime.disk import LocalFolder
 from sherpa.runtime.workers import Worker
 from sherpa.storage import region_calls as unit_calls
+from sherpa.storage.archive_calls import ArchiveCall
 from sherpa.storage.calls import UnitCall
 from sherpa.storage.sizes import Sizes
 from sherpa.storage.store import Store
@@ -38,7 +39,7 @@ from sherpa.storage.stream_calls import StreamCall
 from sherpa.storage.unit import Machine, Unit
 
 _CONTROL_CALLS = ControlCall | control_calls.RegionCall | stream_calls.StreamCall
-_UNIT_CALLS = UnitCall | unit_calls.RegionCall | StreamCall
+_UNIT_CALLS = UnitCall | unit_calls.RegionCall | StreamCall | ArchiveCall
 
 
 @asynccontextmanager
@@ -60,7 +61,7 @@ async def controller_service(config: ControllerConfig) -> AsyncIterator[None]:
 @asynccontextmanager
 async def unit_service(config: UnitConfig) -> AsyncIterator[None]:
     sizes = Sizes.for_buffer(config.buffer_bytes, config.copy_bytes_a_second, config.log_bytes)
-    machine = _machine(Path(config.folder), partial(Peer, secret=config.secret))
+    machine = _machine(Path(config.folder), partial(Peer, secret=config.secret), _archiver(config))
     unit = Unit(config.name, config.region, machine, sizes)
     host = config.address.host
     controller = Peer(config.controller, config.secret)
@@ -108,12 +109,18 @@ async def replicator_service(config: ReplicatorConfig) -> AsyncIterator[None]:
 def _serving_http(
     router: Router, listeners: list[socket.socket], config: UnitConfig | RouterConfig
 ) -> AbstractAsyncContextManager[None]:
-    from sherpa.api.server import serving_http  # the other roles start sooner without it
+    from sherpa.api.admin.context import Neighbours  # the other roles start sooner without these
+    from sherpa.api.server import serving_http
 
-    return serving_http(router, listeners, config.secret, config.own_token, config.dfs_url)
+    neighbours = Neighbours(config.dfs_url, _archiver(config))
+    return serving_http(router, listeners, config.secret, config.own_token, neighbours)
 
 
-def _machine(folder: Path, connect: Connect) -> Machine:
+def _archiver(config: UnitConfig | RouterConfig) -> Link | None:
+    return Peer(config.archiver, config.secret) if config.archiver else None
+
+
+def _machine(folder: Path, connect: Connect, archiver: Link | None) -> Machine:
     take_over(folder)
     return Machine(
         log_folder=LocalFolder(folder / "log"),
@@ -125,4 +132,5 @@ def _machine(folder: Path, connect: Connect) -> Machine:
         commits=Worker("commits"),
         chores=Worker("segments"),
         checkpoints=Worker("checkpoints"),
+        archiver=archiver,
     )

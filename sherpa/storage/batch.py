@@ -11,6 +11,7 @@ from sherpa.storage.entries import (
     HandedOut,
     MoveEnded,
     Receipt,
+    Refilled,
     SendingBegan,
     TableDropped,
 )
@@ -54,7 +55,7 @@ class Batch:
             self._add_row(entry.key, entry.value)
         elif type(entry) is AnnexSet:
             self._add_row(ANNEX + entry.key, entry.value)
-        elif type(entry) is Copied:
+        elif type(entry) is Copied or type(entry) is Refilled:
             self.rows.update(entry.rows)
             self.weight += weight_of(entry.rows)
         else:

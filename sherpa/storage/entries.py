@@ -10,6 +10,8 @@ from sherpa.model.mutations import Mutation
 from sherpa.model.plans import Merge, Move, Split
 from sherpa.model.records import Stored, fields_of
 from sherpa.model.stamps import Stamp
+from sherpa.model.tables import Definition
+from sherpa.storage.shards import SavedShard
 from sherpa.storage.transfers import Progress
 
 AS_IN_RECORD = b""  # stands for a mutation's fields when they are the whole record's
@@ -57,10 +59,14 @@ class ShardsCreated(_Entry, tag=3):
     hashed: bool
     timeline: bool
     shards: list[tuple[int, bytes, bytes]]  # id, start, end
+    name: str = ""  # the rest is for the archive
+    definition: Definition | None = None
+    clock_ns: int = 0
 
 
 class TableDropped(_Entry, tag=4):
     table: int
+    clock_ns: int = 0
 
 
 class ShardSplit(_Entry, tag=5):
@@ -156,10 +162,29 @@ class HorizonsRaised(_Entry, tag=18):
     horizons: dict[int, Stamp]
 
 
+class Refilled(_Entry, tag=19):
+    """Rows of a lost unit's shards, from the archive. An empty value deletes."""
+
+    rows: dict[bytes, bytes]
+
+
+class ShardsRecovered(_Entry, tag=20):
+    """The unit owns them from here, and serves them to clients once the table is `Reopened`."""
+
+    table: int
+    shards: list[SavedShard]
+    clock_ns: int
+    horizon: Stamp
+
+
+class Reopened(_Entry, tag=21):
+    table: int
+
+
 type Entry = (
     Receipt | Change | ShardsCreated | TableDropped | ShardSplit | ShardsMerged | SendingBegan
     | ReceivingBegan | Copied | HandedOut | HandedIn | MoveEnded | CursorsListed | CursorSaved
-    | AnnexSet | AtlasAdopted | Promised | HorizonsRaised
+    | AnnexSet | AtlasAdopted | Promised | HorizonsRaised | Refilled | ShardsRecovered | Reopened
 )  # fmt: skip
 
 encode_entries = msgspec.msgpack.Encoder().encode

@@ -12,7 +12,7 @@ from sherpa.model.errors import NotOwner, Unavailable
 from sherpa.model.intervals import Intervals
 from sherpa.model.keys import KeyRange
 from sherpa.model.plans import Merge, Move
-from sherpa.storage.entries import Change, ShardsCreated, ShardSplit
+from sherpa.storage.entries import Change, ShardsCreated, ShardSplit, ShardsRecovered
 from sherpa.storage.meters import KeySampler
 from sherpa.storage.shards import OwnedShard, SavedShard
 
@@ -28,6 +28,7 @@ class SavedOwnership(msgspec.Struct, array_like=True):
     tables: list[SavedTable] = []
     dropped: list[int] = []
     uncleared: list[KeyRange] = []
+    unrepaired: list[int] = []
 
 
 class OwnedTable:
@@ -55,12 +56,15 @@ class Ownership:
         self.tables = {table.id: OwnedTable(table) for table in saved.tables}
         self.dropped = set(saved.dropped)
         self.uncleared = list(saved.uncleared)  # rows that are no longer ours, and still stored
+        self.unrepaired = set(saved.unrepaired)  # tables of which a rebuild may have lost writes
         self.withheld: dict[int, str] = {}  # from clients: tables, each with the reason
         self.sampler = sampler
 
     def saved(self) -> SavedOwnership:
         tables = [table.saved() for table in self.tables.values()]
-        return SavedOwnership(tables, sorted(self.dropped), list(self.uncleared))
+        return SavedOwnership(
+            tables, sorted(self.dropped), list(self.uncleared), sorted(self.unrepaired)
+        )
 
     @property
     def highest_table_id(self) -> int:
@@ -140,6 +144,10 @@ class Ownership:
     def adopt(self, move: Move, records: int, size: int) -> None:
         shard = OwnedShard((move.shard, move.start, move.end, records, size))
         self.tables[move.table].replace([], [shard])
+
+    def recover(self, entry: ShardsRecovered) -> None:
+        self.tables[entry.table].replace([], map(OwnedShard, entry.shards))
+        self.unrepaired.add(entry.table)
 
     def _owned(self, table_id: int, shard_id: int) -> OwnedShard:
         shard = self.find(table_id, shard_id)

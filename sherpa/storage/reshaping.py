@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator
 
+from msgspec.structs import replace
+
 from sherpa.model import keys
 from sherpa.model.errors import Conflict
 from sherpa.model.plans import Merge, Split
@@ -22,6 +24,23 @@ from sherpa.storage.writer import Writer
 _CHUNK_ROWS = 2000
 
 
+def creation_of(table: Table) -> ShardsCreated:
+    """With no shards."""
+    hashed, timeline = table.definition.kind == "hash", table.definition.consistency == "timeline"
+    return ShardsCreated(table.id, hashed, timeline, [], table.name, table.definition)
+
+
+async def sizes_in(
+    state: State, low: bytes, high: bytes, rows: int = _CHUNK_ROWS
+) -> AsyncIterator[tuple[int, int, bytes]]:
+    """The records and bytes of each chunk of committed rows, and where the chunk ends."""
+    while low < high:
+        values, next_key = state.rows.first_values(low, high, False, rows)
+        low = next_key or high
+        yield len(values), sum(map(len, values)), low
+        await asyncio.sleep(0)
+
+
 class Reshaper:
     def __init__(self, name: str, state: State, writer: Writer) -> None:
         self._name = name
@@ -31,14 +50,15 @@ class Reshaper:
 
     async def create(self, table: Table) -> None:
         mine = [(s.id, s.start, s.end) for s in table.shards if s.unit == self._name]
-        hashed = table.definition.kind == "hash"
-        timeline = table.definition.consistency == "timeline"
-        await self._writer.commit(ShardsCreated(table.id, hashed, timeline, mine))
+        created = replace(creation_of(table), shards=mine, clock_ns=self._state.clock.peek_ns())
+        await self._writer.commit(created)
 
     async def drop(self, table_id: int) -> None:
         async with self._writer.reshaping:
             closing = list(self._state.ownership.shards(table_id))
-            await self._writer.commit(TableDropped(table_id), closing=closing)
+            await self._writer.commit(
+                TableDropped(table_id, self._state.clock.peek_ns()), closing=closing
+            )
         self._writer.checkpointer.due.set()
 
     async def merge(self, plan: Merge) -> None:
@@ -54,7 +74,7 @@ class Reshaper:
             prefix = keys.table_prefix(plan.table)
             tally = _Tally(prefix + shard.start)
             with self._writer.committer.watching(tally.follow):
-                async for records, size, edge in self._sizes(tally.low, prefix + plan.at):
+                async for records, size, edge in sizes_in(self._state, tally.low, prefix + plan.at):
                     tally.extend(records, size, edge)
                 async with self._writer.reshaping:
                     if self._state.ownership.find(plan.table, plan.shard):
@@ -68,22 +88,12 @@ class Reshaper:
         table = self._state.ownership.tables[table_id]
         low, high, below = table.prefix + shard.start, table.prefix + shard.end, 0
         half, rows = shard.bytes / 2, max(1, min(_CHUNK_ROWS, shard.records // 64))
-        async for _, size, edge in self._sizes(low, high, rows):
+        async for _, size, edge in sizes_in(self._state, low, high, rows):
             below += size
             at = keys.boundary_at(edge[keys.TABLE_ID_BYTES :], table.hashed)
             if edge < high and at > shard.start and below and below + size / 2 >= half:
                 return at
         raise Conflict(f'Shard {shard_id} has too few records to have a middle. Give "at".')
-
-    async def _sizes(
-        self, low: bytes, high: bytes, rows: int = _CHUNK_ROWS
-    ) -> AsyncIterator[tuple[int, int, bytes]]:
-        """The records and bytes of each chunk of committed rows, and where the chunk ends."""
-        while low < high:
-            values, next_key = self._state.rows.first_values(low, high, False, rows)
-            low = next_key or high
-            yield len(values), sum(map(len, values)), low
-            await asyncio.sleep(0)
 
 
 class _Tally:

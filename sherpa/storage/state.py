@@ -33,7 +33,7 @@ class State:
         self.standing = Standing(region, mark.standing)
         self.clock = Clock(wall_ns, self.standing.region.id, mark.clock_ns)
         self.ownership = Ownership(mark.ownership, KeySampler(random))
-        self.ownership.withheld = self.standing.withheld()
+        self._withhold()
         self.transfers = mark.transfers
         self.bookmarks = mark.bookmarks
         # No committed row has a later sequence, and even after a crash none is issued so early.
@@ -109,13 +109,26 @@ class State:
                 self._settle(clock_ns)
             case entries.HorizonsRaised(horizons):
                 self._raise_horizons(horizons)
+            case entries.ShardsRecovered(table, _, clock_ns, horizon):
+                ownership.recover(entry)
+                self._settle(clock_ns)
+                self._raise_horizons({table: horizon})
+                self._withhold()
+            case entries.Reopened(table):
+                ownership.unrepaired.discard(table)
+                self._withhold()
             case _:
                 self._apply_move_step(entry)
 
     def _adopt(self, atlas: Atlas) -> None:
         self.standing.adopt(atlas)
         self.clock.set_region(self.standing.region.id)
-        self.ownership.withheld = self.standing.withheld()
+        self._withhold()
+
+    def _withhold(self) -> None:
+        rebuilt = "These records' unit was rebuilt, and is being repaired from the other regions."
+        unrepaired = dict.fromkeys(self.ownership.unrepaired, rebuilt)
+        self.ownership.withheld = unrepaired | self.standing.withheld()
 
     def _raise_horizons(self, horizons: dict[int, Stamp]) -> None:
         self.standing.raise_horizons(horizons)

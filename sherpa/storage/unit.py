@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -10,11 +11,21 @@ import msgspec
 from sherpa.log.format import START, Position
 from sherpa.log.log import Log, create_log, log_id_in
 from sherpa.model.errors import CannotStart
-from sherpa.rpc.calls import Call, Connect
+from sherpa.model.limits import MIB
+from sherpa.rpc.calls import Call, Connect, Link, ask
 from sherpa.runtime.answers import Respond, as_answer, respond_with
 from sherpa.runtime.disk import Folder
 from sherpa.runtime.workers import Offload
-from sherpa.storage import calls, ordering, reads, region_calls, scans, stream_calls, surveying
+from sherpa.storage import (
+    archive_calls,
+    calls,
+    ordering,
+    reads,
+    region_calls,
+    scans,
+    stream_calls,
+    surveying,
+)
 from sherpa.storage.absorbing import Absorber
 from sherpa.storage.batch import Batch
 from sherpa.storage.collecting import keep_collecting
@@ -24,11 +35,13 @@ from sherpa.storage.entries import (
     CursorsListed,
     HorizonsRaised,
     Promised,
+    Reopened,
     decode_entries,
 )
 from sherpa.storage.log_reading import cursor_place, lag_seconds, read_log
 from sherpa.storage.mending import mend
 from sherpa.storage.receiving import Receiver
+from sherpa.storage.recovering import Recovery
 from sherpa.storage.reports import Reporter
 from sherpa.storage.reshaping import Reshaper
 from sherpa.storage.sending import Sender
@@ -39,6 +52,8 @@ from sherpa.storage.store import Mark, Store
 from sherpa.storage.streaming import Streamer
 from sherpa.storage.timekeeping import Timekeeper
 from sherpa.storage.writer import Writer
+
+_ARCHIVED_BYTES = 2 * MIB  # in one answer
 
 
 class Machine(msgspec.Struct, frozen=True):
@@ -53,6 +68,7 @@ class Machine(msgspec.Struct, frozen=True):
     commits: Offload
     chores: Offload
     checkpoints: Offload
+    archiver: Link | None = None
 
 
 class Unit:
@@ -70,9 +86,11 @@ class Unit:
             chores=machine.chores,
             segment_bytes=sizes.segment_bytes,
             floor_bytes=sizes.log_floor_bytes,
+            older=partial(_read_archived, machine.archiver, name) if machine.archiver else None,
         )
         self.writer = writer = Writer(state, store, self._log, sizes, machine.checkpoints)
         self._reshaper = Reshaper(name, state, writer)
+        self._recovery = Recovery(name, state, writer)
         self._sender = Sender(state, writer)
         self._receiver = Receiver(state, writer, machine.connect, sizes.copy_bytes_a_second)
         self.timekeeper = Timekeeper(state)
@@ -160,8 +178,25 @@ class Unit:
                 return await read_snapshot(
                     self.state, self._log, self.writer.committer, self.name, call
                 )
+            case _ if isinstance(call, archive_calls.ArchiveCall):
+                return await self._answer_archiver(call)
             case _:
                 return await self._answer_for_regions(call)
+        return None
+
+    async def _answer_archiver(self, call: archive_calls.ArchiveCall) -> object:
+        match call:
+            case archive_calls.ReadBatches(offset):
+                end = self.state.position
+                if offset >= end.offset:
+                    return [], end
+                return await self._log.read_own(offset, _ARCHIVED_BYTES), end
+            case archive_calls.Refill():
+                await self._recovery.refill(call)
+            case archive_calls.Recover():
+                await self._recovery.recover(call)
+            case archive_calls.Reopen(table) if table in self.state.ownership.unrepaired:
+                await self.writer.commit(Reopened(table))
         return None
 
     async def _answer_for_regions(self, call: Call[Any]) -> object:
@@ -197,6 +232,12 @@ class Unit:
 
     def _replay(self, payload: bytes, position: Position) -> None:
         self.state.apply(Batch(decode_entries(payload)), position)
+
+
+async def _read_archived(
+    archiver: Link, unit: str, offset: int, size: int
+) -> archive_calls.Batches:
+    return await ask(archiver, archive_calls.ReadArchived(unit, offset, size))
 
 
 def _last_mark(machine: Machine, sizes: Sizes) -> Mark:

@@ -58,7 +58,7 @@ class SlowUpload:
 
 class Dfs(Cluster):
     def __init__(self, folder, *options, datanodes=None):
-        super().__init__(folder, "--units=1", *options, datanodes=datanodes)
+        super().__init__(folder, "--units=1", "--archive=none", *options, datanodes=datanodes)
 
     def start(self):
         super().start()

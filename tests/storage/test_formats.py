@@ -135,4 +135,5 @@ def test_the_cluster_s_settings(cluster):
         "auth": False,
         "kafka": {},
         "racks": 1,
+        "archive": {"url": None, "days": 7, "most_bytes": 20 * 2**30},
     }

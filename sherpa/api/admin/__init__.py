@@ -12,7 +12,17 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from sherpa.api.admin import cluster, peers, regions, shards, streams, subscriptions, tables, tokens
+from sherpa.api.admin import (
+    archive,
+    cluster,
+    peers,
+    regions,
+    shards,
+    streams,
+    subscriptions,
+    tables,
+    tokens,
+)
 from sherpa.api.admin.context import Context, require
 from sherpa.api.parameters import Query
 from sherpa.api.refusals import WrongMethod, headers_for
@@ -84,6 +94,9 @@ _ENDPOINTS: dict[Check, dict[str, Endpoint]] = {
         "DELETE /V1/units/{unit}": partial(cluster.set_unit_state, "leaving"),
         "POST /V1/units/{unit}/drain": partial(cluster.set_unit_state, "draining"),
         "POST /V1/units/{unit}/undrain": partial(cluster.set_unit_state, "active"),
+        "POST /V1/units/{unit}/rebuild": archive.rebuild,
+        "GET /V1/archive": archive.show,
+        "POST /V1/archive/flush": archive.flush,
         "GET /V1/regions": regions.listing,
         "PUT /V1/regions/{region}": regions.add,
         "POST /V1/evict": regions.evict,

@@ -37,9 +37,9 @@ async def status(context: Context, _: Request) -> replies.Status:
 
 
 async def dfs(context: Context, _: Request) -> replies.DfsInfo:
-    if context.dfs_url is None:
+    if context.neighbours.dfs_url is None:
         raise NotFound("This cluster runs no DFS. Start it with `sherpa up --datanodes 1`.")
-    return replies.DfsInfo(context.dfs_url)
+    return replies.DfsInfo(context.neighbours.dfs_url)
 
 
 async def heat(context: Context, _: Request) -> replies.ClusterHeat:

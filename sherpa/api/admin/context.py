@@ -1,9 +1,10 @@
 """What the administration calls share: the way to the controller and the units."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from starlette.requests import Request
 
@@ -19,7 +20,7 @@ from sherpa.model.tokens import Right
 from sherpa.replication.levelling import offer
 from sherpa.router.abroad import ListProblems
 from sherpa.router.router import Router
-from sherpa.rpc.calls import Call, ask
+from sherpa.rpc.calls import Call, Link, ask
 from sherpa.rpc.peer import RETRY_ADVICE
 from sherpa.rpc.retries import persistently
 from sherpa.runtime.answers import now
@@ -31,14 +32,19 @@ _RETRY_SECONDS = 0.1
 _SPREAD_SECONDS = 3.0
 
 
+class Neighbours(NamedTuple):
+    dfs_url: str | None
+    archiver: Link | None
+
+
 class Context:
     def __init__(
-        self, router: Router, gate: Gate | None, secret: bytes, dfs_url: str | None
+        self, router: Router, gate: Gate | None, secret: bytes, neighbours: Neighbours
     ) -> None:
         self.directory = router.directory
         self.streams = Streams(router.directory, router.budget)
         self.gate = gate
-        self.dfs_url = dfs_url
+        self.neighbours = neighbours
         self.stopping = False
         self._secret = secret
 
@@ -89,21 +95,29 @@ class Context:
         await self.directory.refresh_if_possible()
         return unreached
 
-    async def until(self, what: str, is_done: Callable[[], bool]) -> None:
-        """Watches the map. Says what is in the way, if that lasts."""
+    async def until(
+        self,
+        what: str,
+        is_done: Callable[[], bool],
+        obstacle: Callable[[], Awaitable[str | None]] | None = None,
+    ) -> None:
+        """Watches the map. Says what is in the way, if that lasts: by default, between regions."""
         began = unhindered_at = now()
         while not is_done():
             await asyncio.sleep(_RETRY_SECONDS)
             await self.directory.refresh_if_possible()
-            problems, atlas = await self.problems(), self.directory.atlas
-            concerned = self.directory.region, *atlas.peers_of(self.directory.region)
-            if not (problem := next(filter(None, (problems.get(r.name) for r in concerned)), None)):
+            if not (problem := await (obstacle or self._obstacle_to_regions)()):
                 unhindered_at = now()
             stuck = now() > unhindered_at + limits.ADMIN_SECONDS
             if stuck or self.stopping or now() > began + limits.OPERATION_SECONDS:
                 raise OutcomeUnknown(
                     f"{what} has not finished, and goes on. {problem or ''}".strip()
                 )
+
+    async def _obstacle_to_regions(self) -> str | None:
+        problems, here = await self.problems(), self.directory.region
+        concerned = here, *self.directory.atlas.peers_of(here)
+        return next(filter(None, (problems.get(region.name) for region in concerned)), None)
 
     async def problems(self) -> dict[str, str]:
         """What this region's replicators are stuck on, by the region that it concerns."""

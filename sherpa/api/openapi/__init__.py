@@ -9,7 +9,7 @@ from sherpa.api.openapi.schemas import Schema, content, reference
 from sherpa.api.parameters import ACCEPTED
 
 _ANY_CALL = (400, 401, 403, 408, 413, 429, 500, 503)
-_OPTIONAL_BODIES = ("TableBody", "SplitBody", "YakReport", "SubscriptionBody")
+_OPTIONAL_BODIES = ("RebuildBody", "TableBody", "SplitBody", "YakReport", "SubscriptionBody")
 _ON_TABLE = (404,)
 _WRITING = (*_ON_TABLE, 409, 504, 507)
 
@@ -177,6 +177,11 @@ def _paths() -> dict[str, Schema]:
                 "reportYak", "Record a balancer's decisions", "YakStatus", body="YakReport"
             )
         },
+        "/V1/units/{unit}/rebuild": {
+            "post": call("rebuild", "Replace a lost unit", "Rebuild", _WRITING, body="RebuildBody")
+        },
+        "/V1/archive": {"get": call("archive", "Show the archive", "ArchiveInfo", (404,))},
+        "/V1/archive/flush": {"post": call("flush", "Archive all now", "ArchiveInfo", (404,))},
         "/V1/dfs": {"get": call("findDfs", "Show where the DFS is served", "DfsInfo", (404,))},
         "/V1/status": {"get": call("status", "Show which processes are up", "Status")},
         "/healthz": {"get": call("health", "Check that this process serves", "Health")},

@@ -27,6 +27,7 @@ _TYPES = [
     *(replies.RegionList, replies.Eviction, replies.Losses, replies.Verification, replies.Repaired),
     *(replies.SubscriptionList, replies.Committed, replies.PublicationList, Event),
     *(replies.TokenList, replies.NewToken, replies.Revoked),
+    *(replies.DfsInfo, replies.ArchiveInfo, replies.Rebuild),
 ]
 _RESULT = {"anyOf": [reference(name) for name in ("Saved", "Deleted", "ErrorBody")]}
 

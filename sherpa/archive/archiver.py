@@ -1,0 +1,162 @@
+"""The archiver's loops, and its answers. Nothing that it does, or fails to do, holds up a write."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, NoReturn
+
+from sherpa.archive.contents import Contents, Life, as_text
+from sherpa.archive.copying import SEGMENT_BYTES, copy_log
+from sherpa.archive.rebuilding import rebuild
+from sherpa.archive.retention import Retention, wants_snapshot
+from sherpa.archive.snapshots import take_snapshot
+from sherpa.archive.stock import Stock
+from sherpa.control.archive_calls import CURSOR, DescribeArchive
+from sherpa.control.stream_calls import TakeMoment
+from sherpa.feed.feed import open_cursor
+from sherpa.model.errors import SherpaError
+from sherpa.model.replies import ArchiveInfo
+from sherpa.model.stamps import time_ns_of
+from sherpa.router.directory import Directory
+from sherpa.rpc.calls import Call, ask
+from sherpa.runtime.answers import Respond, now, respond_with, spawn
+from sherpa.storage.archive_calls import ReadArchived
+from sherpa.storage.calls import Report, UnitReport
+
+ROUND_SECONDS = 10.0
+_LOOK_SECONDS = 0.5
+_FLUSH_SECONDS = 15.0
+_PRUNE_SECONDS = 60.0
+_LONGEST_PAUSE_SECONDS = 10.0
+
+
+class Archiver:
+    def __init__(
+        self,
+        directory: Directory,
+        stock: Stock,
+        url: str,
+        retention: Retention,
+        wall_ns: Callable[[], int],
+    ) -> None:
+        self._directory, self._stock, self._url = directory, stock, url
+        self._retention, self._wall_ns = retention, wall_ns
+        self._copying = asyncio.Lock()
+        self._is_in_step = False  # with what the archive holds
+        self._copied_at = self._pruned_at = now()
+        self._problems: dict[str, str] = {}
+        self.has_a_snapshot = asyncio.Event()
+
+    async def run(self) -> None:
+        """Ends only by failing."""
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._repeat("Copying logs", self._copy_if_due))
+            tasks.create_task(self._repeat("A snapshot or a rebuild", self._keep_house))
+
+    def send(self, call: Call[Any], respond: Respond[Any]) -> None:
+        respond_with(self._answer(call), respond)
+
+    async def _answer(self, call: Call[Any]) -> object:
+        if isinstance(call, ReadArchived):
+            return await self._stock.read(call)
+        assert isinstance(call, DescribeArchive)
+        if call.flush:
+            await asyncio.wait(
+                [spawn(self._attempt("Copying logs", self._copy))], timeout=_FLUSH_SECONDS
+            )
+        contents = self._stock.contents
+        earliest = next((as_text(each.ended_ns + 999) for each in contents.restorable()), None)
+        latest = as_text(contents.through_ns) if contents.through_ns else None
+        problem = " ".join(self._problems.values()) or None
+        return ArchiveInfo(self._url, earliest, latest, self._stock.size, problem)
+
+    async def _repeat(self, what: str, work: Callable[[], Awaitable[None]]) -> NoReturn:
+        while True:
+            began = now()
+            await self._attempt(what, work)
+            # Work that is lost after a long run is not taken up again at once.
+            pause = min(now() - began, _LONGEST_PAUSE_SECONDS) if what in self._problems else 0
+            await asyncio.sleep(pause + _LOOK_SECONDS)
+
+    async def _attempt(self, what: str, work: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await work()
+        except SherpaError as obstacle:
+            self._problems[what] = f"{what} is held up. {obstacle}"
+        else:
+            self._problems.pop(what, None)
+
+    async def _copy_if_due(self) -> None:
+        directory, stock = self._directory, self._stock
+        await directory.refresh()
+        asked = (ask(link, Report()) for link in directory.units.values())
+        reports = zip(
+            directory.units, await asyncio.gather(*asked, return_exceptions=True), strict=False
+        )
+        behind = [
+            r.last_event.offset - stock.end_of(u) for u, r in reports if isinstance(r, UnitReport)
+        ]
+        living = {table for table, life in stock.contents.tables.items() if not life.dropped_ns}
+        has_news = max(behind, default=0) > 0 or living != {
+            table.id for table in directory.map.tables
+        }
+        is_awaited = "leaving" in directory.map.roster.values()
+        is_due = is_awaited or now() > self._copied_at + ROUND_SECONDS
+        if not self._is_in_step or (has_news and is_due) or max(behind, default=0) > SEGMENT_BYTES:
+            await self._copy()
+
+    async def _copy(self) -> None:
+        """A unit that is down keeps `through_ns` where it is, but not the others' logs out."""
+        directory, stock = self._directory, self._stock
+        async with self._copying:
+            if not self._is_in_step:
+                await stock.take_stock()
+            self._is_in_step, self._copied_at = False, now()
+            obstacles, through_ns = list[SherpaError](), 0
+            try:
+                if CURSOR not in directory.map.cursors:
+                    await open_cursor(directory, CURSOR)
+                through_ns = time_ns_of((await ask(directory.controller, TakeMoment())).sequence)
+            except SherpaError as obstacle:
+                obstacles.append(obstacle)
+            await directory.refresh()
+            tables = {
+                table.id: Life(table.name, table.definition, 0) for table in directory.map.tables
+            }
+            held = set(directory.atlas.held_by(directory.region))
+            for unit, link in directory.units.items():
+                try:
+                    await copy_log(stock, unit, link)
+                except SherpaError as obstacle:
+                    obstacles.append(obstacle)
+            if obstacles:
+                raise obstacles[0]
+
+            def advance(contents: Contents) -> None:
+                contents.through_ns = max(through_ns, contents.through_ns)
+                contents.tables = tables | contents.tables  # some began before the log, or in a gap
+                for table, life in contents.tables.items():
+                    if table not in held and life.created_ns < through_ns:
+                        life.dropped_ns = life.dropped_ns or through_ns
+
+            await stock.amend(advance)
+            self._is_in_step = True
+
+    async def _keep_house(self) -> None:
+        """Rebuilds, snapshots and pruning take turns, so none loses a file that it is reading."""
+        directory, stock = self._directory, self._stock
+        for unit in directory.map.rebuilding:
+            if unit in directory.units:
+                await self._copy()
+                await rebuild(directory, stock, unit)
+        if not stock.is_known or directory.map.rebuilding:
+            return
+        if is_due := wants_snapshot(stock.contents, stock.segments, self._retention):
+            await stock.remove_unlisted_snapshots()
+            await take_snapshot(directory, stock)
+            await self._copy()
+        self.has_a_snapshot.set()
+        if is_due or now() > self._pruned_at + _PRUNE_SECONDS:
+            self._pruned_at = now()
+            async with self._copying:
+                await stock.prune(self._retention, self._wall_ns())
+            await stock.remove_unlisted_snapshots()

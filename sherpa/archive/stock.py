@@ -1,0 +1,105 @@
+"""The archiver's view of its archive, and the one way to change that. A file is listed only once it
+is stored, and removed only once it is no longer listed."""
+
+import asyncio
+from bisect import bisect_right
+from collections.abc import Callable
+from copy import deepcopy
+from functools import lru_cache, partial
+from operator import attrgetter
+
+from sherpa.archive import retention
+from sherpa.archive.contents import (
+    Contents,
+    Segment,
+    read_contents,
+    read_segments,
+    write_contents,
+)
+from sherpa.archive.retention import Retention
+from sherpa.archive.shelf import Shelf, fetch, store
+from sherpa.model.errors import CursorExpired, Unavailable
+from sherpa.runtime.workers import Offload
+from sherpa.storage.archive_calls import Batches, ReadArchived
+
+_CACHED_SEGMENTS = 4
+
+
+class Stock:
+    def __init__(self, shelf: Shelf, offload: Offload) -> None:
+        self.shelf, self._offload = shelf, offload
+        self.contents = Contents()
+        self.segments: dict[str, list[Segment]] = {}
+        self.is_known = False
+        self._saving = asyncio.Lock()
+        self._batches_in = lru_cache(_CACHED_SEGMENTS)(partial(fetch, shelf, kind=Batches))
+
+    @property
+    def size(self) -> int:
+        logged = sum(segment.size for own in self.segments.values() for segment in own)
+        return logged + sum(each.size for each in self.contents.snapshots)
+
+    async def do[T](self, job: Callable[[], T]) -> T:
+        try:
+            return await self._offload(job)
+        except OSError as error:
+            raise Unavailable(f"The archive cannot be used: {error.strerror or error}") from None
+
+    async def take_stock(self) -> None:
+        """At the start, and after a failure, which may have left a file that we do not know of."""
+        async with self._saving:
+            contents = await self.do(partial(read_contents, self.shelf))
+            self.segments = await self.do(partial(read_segments, self.shelf))
+            self.contents, self.is_known = contents, True
+
+    async def amend(self, change: Callable[[Contents], object]) -> None:
+        async with self._saving:
+            change(changed := deepcopy(self.contents))
+            if changed != self.contents:
+                changed.number = self.contents.number = self.contents.number + 1
+                await self.do(partial(write_contents, self.shelf, changed))
+                self.contents = changed
+
+    def end_of(self, unit: str) -> int:
+        return own[-1].end if (own := self.segments.get(unit)) else 0
+
+    async def add_segment(self, unit: str, start: int, batches: Batches) -> None:
+        segment = Segment(unit, start, batches[-1][1].offset)
+        size = await self.do(partial(store, self.shelf, segment.name, batches))
+        self.segments.setdefault(unit, []).append(segment._replace(size=size))
+
+    async def read(self, call: ReadArchived) -> Batches:
+        if not self.is_known:
+            raise Unavailable("These changes are in the archive, which cannot be reached.")
+        own = self.segments.get(call.unit, [])
+        at = bisect_right(own, call.offset, key=attrgetter("end"))
+        if at == len(own) or own[at].start > call.offset:
+            raise CursorExpired("Neither the log nor the archive holds what follows this cursor.")
+        batches: Batches = await self.do(partial(self._batches_in, own[at].name))
+        first = bisect_right(batches, call.offset, key=lambda batch: batch[1].offset)
+        last = bisect_right(batches, call.offset + call.about_bytes, key=lambda b: b[1].offset)
+        return batches[first : max(last, first + 1)]
+
+    async def prune(self, rules: Retention, now_ns: int) -> None:
+        def forget(contents: Contents) -> None:
+            contents.snapshots = retention.worth_keeping(contents, self.segments, rules, now_ns)
+            oldest_ns = contents.snapshots[0].began_ns
+            lives = contents.tables.items()
+            contents.tables = {
+                n: life for n, life in lives if (life.dropped_ns or now_ns) >= oldest_ns
+            }
+
+        if not self.contents.snapshots:
+            return
+        await self.amend(forget)
+        needed = set(retention.needed_by(self.contents.snapshots[0], self.segments))
+        for own in list(self.segments.values()):
+            while own and own[0] not in needed:
+                await self.do(partial(self.shelf.remove, own.pop(0).name))
+
+    async def remove_unlisted_snapshots(self) -> None:
+        """Not while one is being taken."""
+        listed = {each.folder for each in self.contents.snapshots}
+        for name in await self.do(partial(self.shelf.sizes, "snapshots")):
+            if f"snapshots/{name}" not in listed:
+                await self.do(partial(self.shelf.remove, f"snapshots/{name}"))
