@@ -21,12 +21,13 @@ from sherpa.storage.region_calls import Extract, ReadRows
 
 
 async def take_snapshot(directory: Directory, stock: Stock) -> None:
-    retired = list(directory.map.retired)
+    known = [*directory.map.retired, *directory.map.members]
     # A drop is in the atlas before it is in any log, so a table can take writes after it has left.
     held = {table for table, life in stock.contents.tables.items() if not life.dropped_ns}
     held |= directory.atlas.tables.keys()
     moment = await ask(directory.controller, TakeMoment())
     starts = {unit: position.offset for unit, position in moment.starts.items()}
+    retired = [unit for unit in known if unit not in starts]
     snapshot = Snapshot(time_ns_of(moment.sequence), 0, starts, retired, {}, 0)
     await directory.refresh()  # a table that is not in this map had no writes before the moment
     size = 0

@@ -31,6 +31,7 @@ class Stock:
         self.contents = Contents()
         self.segments: dict[str, list[Segment]] = {}
         self.is_known = False
+        self._is_in_doubt = False  # a list whose write failed may have been stored all the same
         self._saving = asyncio.Lock()
         self._batches_in = lru_cache(_CACHED_SEGMENTS)(partial(fetch, shelf, kind=Batches))
 
@@ -55,10 +56,11 @@ class Stock:
     async def amend(self, change: Callable[[Contents], object]) -> None:
         async with self._saving:
             change(changed := deepcopy(self.contents))
-            if changed != self.contents:
+            if changed != self.contents or self._is_in_doubt:
                 changed.number = self.contents.number = self.contents.number + 1
+                self._is_in_doubt = True
                 await self.do(partial(write_contents, self.shelf, changed))
-                self.contents = changed
+                self.contents, self._is_in_doubt = changed, False
 
     def end_of(self, unit: str) -> int:
         return own[-1].end if (own := self.segments.get(unit)) else 0
@@ -99,6 +101,7 @@ class Stock:
 
     async def remove_unlisted_snapshots(self) -> None:
         """Not while one is being taken."""
+        await self.amend(lambda _: None)
         listed = {each.folder for each in self.contents.snapshots}
         for name in await self.do(partial(self.shelf.sizes, "snapshots")):
             if f"snapshots/{name}" not in listed:

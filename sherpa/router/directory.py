@@ -17,7 +17,7 @@ from sherpa.model.scans import Span
 from sherpa.model.tables import Table
 from sherpa.router.abroad import Abroad
 from sherpa.rpc.calls import Connect, Link, ask
-from sherpa.rpc.links import Links
+from sherpa.rpc.links import Links, Unstarted
 from sherpa.rpc.retries import persistently
 from sherpa.storage.calls import Get, Write
 
@@ -129,7 +129,8 @@ class Directory:
         self.region = self.atlas.named(shard_map.region)
         self.full_tables = {t.name for t in shard_map.tables if t.id in shard_map.full_tables}
         self.subscriptions = {(s.table_name, s.name): s for s in shard_map.subscriptions}
-        routes = [Route(table, self.units) for table in shard_map.tables]
+        owners = {name: Unstarted(name) for name in shard_map.rebuilding} | self.units
+        routes = [Route(table, owners) for table in shard_map.tables]
         self.routes: dict[str | int, Route] = {  # by name, and by id
             key: route for route in routes for key in (route.table.name, route.table.id)
         }

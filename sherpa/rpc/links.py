@@ -1,6 +1,7 @@
 """One link for each other process."""
 
-from sherpa.rpc.calls import Address, Connect, Link
+from sherpa.rpc.calls import Address, Call, Connect, Link, Unreachable
+from sherpa.runtime.answers import Respond
 
 
 class Links:
@@ -13,3 +14,13 @@ class Links:
         if known is None or known[0] != address:
             known = self._by_name[address.name] = address, self._connect(address)
         return known[1]
+
+
+class Unstarted:
+    """Stands for a process that has no address yet."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def send[R](self, call: Call[R], respond: Respond[R]) -> None:
+        respond(Unreachable(f"{self._name} has not started yet."))

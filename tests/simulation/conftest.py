@@ -1,4 +1,10 @@
-SEEDS = {"seed": "1-200", "region_seed": "1-10", "stream_seed": "1-40", "dfs_seed": "1-20"}
+SEEDS = {
+    "seed": "1-200",
+    "region_seed": "1-10",
+    "stream_seed": "1-40",
+    "dfs_seed": "1-20",
+    "archive_seed": "1-8",
+}
 
 
 def pytest_generate_tests(metafunc):

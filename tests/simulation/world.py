@@ -7,6 +7,8 @@ from random import Random
 
 import msgspec
 
+from sherpa.archive.archiver import Archiver
+from sherpa.archive.stock import Stock
 from sherpa.control.adoption import founded
 from sherpa.control.calls import GetMap, GrowTo
 from sherpa.control.catalog import Catalog
@@ -23,6 +25,7 @@ from sherpa.storage.store import Store
 from sherpa.storage.unit import Machine, Unit
 from tests.simulation.network import Network
 from tests.simulation.processes import Process, region_of
+from tests.simulation.shelf import Shelf
 from tests.storage.simulated_disk import Disk, PowerCut
 
 REPLICATORS = 2
@@ -54,9 +57,10 @@ class World:
         self.folder, self.sizes = folder, sizes
         self.units, self.disks, self.reports = {}, {}, defaultdict(Disk)
         self.skews = defaultdict(float)  # in seconds, by process and by region
-        self.down = set()  # regions whose processes are not restarted
+        self.down = set()  # processes that are not restarted, and regions of such
         self.failure = asyncio.get_running_loop().create_future()
         self.trace = []
+        self.archives = {}  # by region
         self._catalogs = {}
         self._keepers = []
 
@@ -102,6 +106,10 @@ class World:
     async def router(self, name):
         return Router(await self._directory(Process(name)))
 
+    def start_archiver(self, region, retention):
+        self.archives[region] = Shelf(self.random)
+        self._keep(f"{region}-archiver", partial(self._run_archiver, retention))
+
     def kill_region(self, region):
         self.down.add(region)
         for name, process in self.network.processes.items():
@@ -140,8 +148,20 @@ class World:
                 chance = self.random.choice([0, 0.5, 1])
                 self.disks[name].restart(lambda chance=chance: self.random.random() < chance)
             await asyncio.sleep(self.random.uniform(0.01, 0.5))
-            while region_of(name) in self.down:
+            while self.down & {name, region_of(name)}:
                 await asyncio.sleep(0.1)
+
+    async def _run_archiver(self, retention, process):
+        async def offload(job):
+            await asyncio.sleep(self.network.delay())
+            result = job()
+            await asyncio.sleep(self.network.delay())
+            return result
+
+        stock = Stock(self.archives[region_of(process.name)], offload)
+        directory, wall_ns = await self._directory(process), partial(self.wall_ns, process.name)
+        process.handler = Archiver(directory, stock, "", retention, wall_ns)
+        await process.handler.run()
 
     async def _run_controller(self, process):
         region, connect = region_of(process.name), self.network.connector(process)
@@ -162,7 +182,10 @@ class World:
         store, connect = Store(self.folder / name), self.network.connector(process)
         threads = [partial(self.offload, process, asyncio.Lock()) for _ in range(3)]
         wall_ns = partial(self.wall_ns, name)
-        machine = Machine(self.disks[name], store, wall_ns, self.random, 0, connect, *threads)
+        archiver = connect(address(f"{region}-archiver")) if region in self.archives else None
+        machine = Machine(
+            self.disks[name], store, wall_ns, self.random, 0, connect, *threads, archiver
+        )
         try:
             unit = self.units[name] = Unit(name, region, machine, self.sizes)
         except BaseException:
