@@ -1,7 +1,9 @@
 """The archiver's loops, and its answers. Nothing that it does, or fails to do, holds up a write."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
+from math import inf
 from typing import Any, NoReturn
 
 from sherpa.archive.contents import Contents, Life, as_text
@@ -27,6 +29,9 @@ _LOOK_SECONDS = 0.5
 _FLUSH_SECONDS = 15.0
 _PRUNE_SECONDS = 60.0
 _LONGEST_PAUSE_SECONDS = 10.0
+_WARN_SECONDS = 60.0
+
+logger = logging.getLogger(__name__)
 
 
 class Archiver:
@@ -70,9 +75,15 @@ class Archiver:
         return ArchiveInfo(self._url, earliest, latest, self._stock.size, problem)
 
     async def _repeat(self, what: str, work: Callable[[], Awaitable[None]]) -> NoReturn:
+        unhindered_at = now()
         while True:
             began = now()
             await self._attempt(what, work)
+            if what not in self._problems:
+                unhindered_at = now()
+            elif now() > unhindered_at + _WARN_SECONDS:
+                logger.warning("The archive is falling behind. %s", self._problems[what])
+                unhindered_at = inf  # said once
             # Work that is lost after a long run is not taken up again at once.
             pause = min(now() - began, _LONGEST_PAUSE_SECONDS) if what in self._problems else 0
             await asyncio.sleep(pause + _LOOK_SECONDS)

@@ -41,14 +41,10 @@ class LocalRegion:
         self._folder.check_units(self.map, self._options.without)
         self._folder.note_started(programs.region)
         shard_map = await ask(self._controller, GrowTo(self._units_wanted()))
-        others = [*programs.routers(), *programs.notifiers()]
+        units = [programs.unit(n) for n in shard_map.roster if n not in self._options.without]
+        others = [*programs.routers(at_least=0 if units else 1), *programs.notifiers()]
         others += [programs.yak()] if self._options.yak else []
-        await self._start(
-            [
-                *(programs.unit(n) for n in shard_map.roster if n not in self._options.without),
-                *others,
-            ]
-        )
+        await self._start([*units, *others])
         await self._fetch_map()
 
     async def start_archiving(self) -> None:

@@ -100,18 +100,13 @@ class Programs:
         )
         return program_for(config, front)
 
-    def routers(self) -> list[Program]:
-        names = (f"{self.region}-router-{n}" for n in range(1, self._options.routers + 1))
-        front = self._front.fileno()
-        return [
-            program_for(
-                RouterConfig(
-                    name, *self.common(), self._token, self._dfs_url, self._archiver, front
-                ),
-                front,
-            )
-            for name in names
-        ]
+    def routers(self, at_least: int) -> list[Program]:
+        front, count = self._front.fileno(), max(self._options.routers, at_least)
+        return [program_for(self._router(number, front), front) for number in range(1, count + 1)]
+
+    def _router(self, number: int, front: int) -> RouterConfig:
+        name = f"{self.region}-router-{number}"
+        return RouterConfig(name, *self.common(), self._token, self._dfs_url, self._archiver, front)
 
     def archiver(self) -> Program | None:
         if self._archiver is None or self._archive_url is None:

@@ -26,6 +26,12 @@ _BROKER = r"([\w.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}"
 _KAFKA = re.compile(rf"(?:(?P<region>[^=]+)=)?(?P<brokers>{_BROKER}(,{_BROKER})*|none)")
 
 
+def _archive_url(text: str) -> str:
+    if text.startswith("dfs:") and not f"{text}/".startswith(f"{DEFAULT_ARCHIVE}/"):
+        raise click.BadParameter(f"In the DFS, only {DEFAULT_ARCHIVE} is kept for admins alone.")
+    return text if text == "none" or "://" in text else str(Path(text).expanduser().absolute())
+
+
 def _brokers_by_region(
     _: click.Context, __: click.Parameter, given: tuple[str, ...]
 ) -> dict[str, str] | None:
@@ -164,6 +170,7 @@ def _brokers_by_region(
 @click.option(
     "--archive",
     metavar="URL",
+    type=_archive_url,
     help=f"Where to keep logs and snapshots, or none.  [default: as before, or {DEFAULT_ARCHIVE}]",
 )
 @click.option(
@@ -204,8 +211,6 @@ def up(
         raise click.BadParameter(f"A cluster has at most {limits.REGIONS}.", param_hint="--regions")
     folder, options = DataFolder(data, regions), Options(without=without or [], **given)
     folder.remember(auth, kafka, racks)
-    if archive and archive != "none" and "://" not in archive:
-        archive = str(Path(archive).absolute())
     folder.remember_archive(url=archive, days=archive_days, most_bytes=archive_size)
     try:
         asyncio.run(_until_signalled(LocalCluster(folder, options)))

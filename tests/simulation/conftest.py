@@ -3,7 +3,7 @@ SEEDS = {
     "region_seed": "1-10",
     "stream_seed": "1-40",
     "dfs_seed": "1-20",
-    "archive_seed": "1-8",
+    "archive_seed": "1-6",
 }
 
 

@@ -114,7 +114,7 @@ async def restoring(world):
             world.log("restored")
 
 
-def test_any_retained_moment_is_restored(archive_seed):
+def test_the_promises_hold_for_any_retained_moment(archive_seed):
     assert any(event[1] == "restored" for event in scenario.simulate(restoring, archive_seed))
 
 
@@ -220,5 +220,5 @@ async def rebuilding(world, names):
 
 
 @pytest.mark.parametrize("names", [["east"], ["east", "west"]], ids=len)
-def test_a_lost_unit_is_rebuilt(archive_seed, names):
+def test_the_promises_hold_when_a_unit_is_rebuilt(archive_seed, names):
     scenario.simulate(partial(rebuilding, names=names), archive_seed)

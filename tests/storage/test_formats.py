@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import lmdb
+import lz4.frame
 import msgspec
 from msgspec.structs import replace
 
+from sherpa.archive.contents import Contents, Life, Segment, Snapshot, write_contents
 from sherpa.control.calls import Member, Operation
 from sherpa.control.catalog import Catalog, Listing
 from sherpa.control.embedded import EmbeddedState
@@ -24,6 +26,7 @@ from sherpa.storage.calls import CreateShards, DropShards
 from sherpa.storage.region_calls import Brief
 from sherpa.storage.sizes import Sizes
 from sherpa.storage.transfers import Incoming, Outgoing, Progress, Transfers
+from tests.simulation.shelf import Shelf
 from tests.storage.rig import TABLE, Rig, deleting, setting
 
 HERE = Path(__file__).with_name("format-1")
@@ -95,6 +98,9 @@ def test_the_entries_of_splits_merges_moves_and_cursors():
         entries.AtlasAdopted(ATLAS),
         entries.Promised(7),
         entries.HorizonsRaised({1: b"horizon"}),
+        entries.Refilled({b"key": b"row"}),
+        entries.ShardsRecovered(1, [(2, b"a", b"m", 3, 4)], 5, b"horizon"),
+        entries.Reopened(1),
         Transfers({5: Outgoing(MOVE, at, True), 6: Incoming(MOVE, progress)}, 4, [7]),
     ]
     encoded = "".join(f"{msgspec.msgpack.encode(sample)!r}\n" for sample in samples)
@@ -109,16 +115,26 @@ async def test_the_catalog(tmp_path):
     state = EmbeddedState(tmp_path, here)
     units = {"unit": "active"}, {"unit": member}, {"old": Position(1, 2)}
     catalog = Catalog(
-        "abc", "local", ATLAS, 4, 1, 5, *units, ledgers={2: Ledger(b"digests", True, b"horizon")}
+        "abc", "local", ATLAS, 4, 1, 5, 4, *units, ledgers={2: Ledger(b"digests", True, b"horizon")}
     )
     token = Token("t", b"digest", (Grant("shop_*", ("read",)),), 5, "2027-01-01T00:00:00+00:00")
     subscription = Subscription("s", "t", "topic", ("a",), "now", 1, True, 4, 3)
     atlas = replace(ATLAS, quotas={"t": 1000}, tokens={token.digest: token})
     catalog = replace(catalog, atlas=atlas, subscriptions={4: subscription}, full_tables=[2])
+    catalog = replace(catalog, lost={"old": "unit"}, rebuilding=["unit"])
     tables, operations = {"t": Listing(TABLE, "ready")}, {5: Operation(5, "token", "t", MOVE)}
     await state.save(replace(catalog, tables=tables, operations=operations, outcomes={"a": None}))
     state.close()
     assert rows_in(tmp_path) == (HERE / "catalog.txt").read_text()
+
+
+def test_the_archive():
+    snapshot = Snapshot(1, 2, {"unit": 3}, ["old"], {4: 5}, 6, [7])
+    contents = Contents(1, 8, 9, 10, {4: Life("t", Definition(), 11, 12)}, [snapshot])
+    write_contents(shelf := Shelf(None), contents)
+    files = {name: lz4.frame.decompress(data) for name, data in shelf.files.items()}
+    names = snapshot.part_name(4, 0), Segment("unit", 13, 14).name
+    assert f"{files}\n{names}\n" == (HERE / "archive.txt").read_text()
 
 
 def test_a_hash_table_s_places():
