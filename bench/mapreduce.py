@@ -84,7 +84,7 @@ def _seconds(system: str, job: str, source: Path, output: Path, memory: str) -> 
         environment |= {"PYSPARK_PYTHON": str(python), "SPARK_LOCAL_DIRS": str(output.parent)}
     else:
         command = [sys.executable, "-m", "sherpa", "mr", "run", _JOBS / f"{job}.py", source, output]
-        command += ["--output-format=text", f"--memory={memory}", *["--sorted"] * (job == "sort")]
+        command += ["--output-format=text", *["--sorted", f"--memory={memory}"] * (job == "sort")]
         command += [f"--history={output.parent / 'history'}"]
     began = time.monotonic()
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
@@ -95,7 +95,7 @@ def _seconds(system: str, job: str, source: Path, output: Path, memory: str) -> 
 
 @options.command
 @click.option("--only", multiple=True, type=click.Choice(_NAMES), help="Repeatable.")
-@click.option("--memory", default="50MB", show_default=True, help="For each of Sherpa's tasks.")
+@click.option("--memory", default="50MB", show_default=True, help="For each task of Sherpa's sort.")
 @options.count("--megabytes", 1000, "Of input.")
 @options.count("--repeats", 3, "Turns for each system.")
 @options.scratch
