@@ -21,19 +21,20 @@ class Policy:
 
 @dataclass(frozen=True)
 class Findings:
+    records: int
     bad_rows: int
     repeats: int
     problems: list[Problem]  # the first of each kind
-    wanted: bytearray  # for each good row, whether to write it
 
-    @property
-    def records(self) -> int:
-        return len(self.wanted) - self.repeats
+
+@dataclass(frozen=True)
+class Checked(Findings):
+    wanted: bytearray  # for each good row, whether to write it
 
 
 def check(
     reader: Reader, policy: Policy, advice: KeyAdvice, on_batch: Callable[[], None]
-) -> Findings:
+) -> Checked:
     ledger = KeyLedger()
     problems: list[Problem] = []
     bad_rows = 0
@@ -50,12 +51,12 @@ def check(
     if repeats := wanted.count(False):
         problems += _describe_repeats(reader, nsmallest(policy.max_listed, ledger.repeats()))
     problems.sort(key=lambda problem: (problem.line, problem.record or 0))
-    return Findings(bad_rows, repeats, problems, wanted)
+    return Checked(ledger.count - repeats, bad_rows, repeats, problems, wanted)
 
 
 def refusal(findings: Findings, policy: Policy) -> BadFile | None:
     mends = []
-    if findings.bad_rows and not findings.wanted:
+    if findings.bad_rows and not findings.records:
         mends.append("No row is good. Check --key and the options that describe the file.")
     elif findings.bad_rows and policy.bad_rows == "stop":
         mends.append("Mend the bad rows, or leave them out with --bad-rows skip.")
@@ -79,6 +80,10 @@ def list_problems(bad_rows: int, repeats: int, problems: list[Problem]) -> str:
     return "\n".join(lines)
 
 
+def repeat_message(key: str, earlier: str) -> str:
+    return f"The key {excerpt(key)} is also on {earlier}."
+
+
 def _describe_repeats(reader: Reader, pairs: list[tuple[int, int]]) -> list[Problem]:
     """The ledger holds neither keys nor lines, so read as far as the last pair for them."""
     numbers = {number for pair in pairs for number in pair}
@@ -91,6 +96,6 @@ def _describe_repeats(reader: Reader, pairs: list[tuple[int, int]]) -> list[Prob
     problems = []
     for later, earlier in pairs:
         key, line, record = seen[later]
-        message = f"The key {excerpt(key)} is also on {place(*seen[earlier][1:])}."
+        message = repeat_message(key, place(*seen[earlier][1:]))
         problems.append(Problem(line, message, record))
     return problems

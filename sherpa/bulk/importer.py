@@ -14,7 +14,7 @@ from sherpa.bulk.send import send
 from sherpa.bulk.source import Source
 from sherpa.client.blocking import Client
 from sherpa.model.errors import Conflict, TableNotFound
-from sherpa.model.tables import Kind, checked_name
+from sherpa.model.tables import Kind
 
 type Progress = Callable[[str, float], None]  # a stage's name, and how much of it is done
 
@@ -47,13 +47,7 @@ def import_records(
         progress(stage, source.fraction_read())
 
     reader = open_reader(source, options)
-    existing = _kind_of(db, checked_name(table))
-    if existing and kind and existing != kind:
-        raise Conflict(
-            f"The table {table!r} exists, and is {existing}, not {kind}. "
-            "Leave --kind out, or import into a new table."
-        )
-    kind = existing or kind or "hash"
+    kind, existing = kind_for(db, table, kind)
 
     advice = KeyAdvice(options.key.parts if options.key else None, ordered=kind == "ordered")
     findings = check(reader, policy, advice, lambda: advance("Checking"))
@@ -85,8 +79,15 @@ def import_records(
     )
 
 
-def _kind_of(db: Client, table: str) -> Kind | None:
+def kind_for(db: Client, table: str, asked: Kind | None) -> tuple[Kind, bool]:
+    """The kind that the table has or is to have, and whether it exists."""
     try:
-        return db.table(table).describe().kind
+        existing = db.table(table).describe().kind
     except TableNotFound:
-        return None
+        return asked or "hash", False
+    if asked and existing != asked:
+        raise Conflict(
+            f"The table {table!r} exists, and is {existing}, not {asked}. "
+            "Leave --kind out, or name a new table."
+        )
+    return existing, True

@@ -37,9 +37,10 @@ class Problem(msgspec.Struct, omit_defaults=True):
     line: int
     message: str
     record: int | None = None
+    file: str | None = None  # if there are several
 
     def __str__(self) -> str:
-        return f"{place(self.line, self.record).capitalize()}: {self.message}"
+        return f"L{place(self.line, self.record, self.file)[1:]}: {self.message}"
 
 
 class Batch(msgspec.Struct):
@@ -63,8 +64,9 @@ class Reader(Protocol):
         """What the user should know about how the file was read."""
 
 
-def place(line: int, record: int | None = None) -> str:
-    return f"line {line}" if record is None else f"line {line}, record {record}"
+def place(line: int, record: int | None = None, file: str | None = None) -> str:
+    within = f"line {line}" if record is None else f"line {line}, record {record}"
+    return within if file is None else f"{within} of {file}"
 
 
 def bad_line(line: int, message: str, record: int | None = None) -> BadFile:
@@ -78,6 +80,13 @@ def counted(count: int, noun: str) -> str:
 def check_size(fields: bytes) -> None:
     if len(fields) > limits.RECORD_BYTES:
         raise record_too_large(len(fields))
+
+
+def in_batches(results: Iterable[Row | Problem]) -> Iterator[Batch]:
+    groups = batched(results, lambda each: len(each.fields) if isinstance(each, Row) else 0)
+    for group in groups:
+        rows = [result for result in group if isinstance(result, Row)]
+        yield Batch(rows, [result for result in group if isinstance(result, Problem)])
 
 
 def batched[T](items: Iterable[T], chars_of: Callable[[T], int]) -> Iterator[list[T]]:

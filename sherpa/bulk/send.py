@@ -1,7 +1,7 @@
 """The second pass: writing rows, with a few batches in flight while the next is parsed."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
 from time import monotonic
@@ -60,17 +60,31 @@ def send(table: Table, batches: Iterable[list[Row]], total: int) -> None:
         raise ImportStopped(failure, written, total)
 
 
-def _write(table: Table, rows: list[Row], ending: Event) -> _Outcome:
+def write_patiently(table: Table, writes: list[Write], ending: Event) -> dict[int, SherpaError]:
+    """Returns those that failed, by number. It outwaits a busy unit, and a token's rate."""
     deadline = monotonic() + _OVERLOADED_SECONDS
+    unsent: Sequence[int] = range(len(writes))
+    while True:
+        results = table.multiset([writes[at] for at in unsent], remember=False)
+        failures = {
+            at: result
+            for at, result in zip(unsent, results, strict=True)
+            if isinstance(result, SherpaError)
+        }
+        is_only_busy = all(isinstance(error, Overloaded) for error in failures.values())
+        if not (unsent := list(failures)) or not is_only_busy:
+            return failures
+        if monotonic() > deadline or ending.is_set():
+            return failures
+
+
+def _write(table: Table, rows: list[Row], ending: Event) -> _Outcome:
     writes = [Write(row.key, msgspec.Raw(row.fields), replace=True) for row in rows]
     try:
-        results = table.multiset(writes, remember=False)
-        while isinstance(results[0], Overloaded) and monotonic() < deadline and not ending.is_set():
-            results = table.multiset(writes, remember=False)  # as under a token's rate
+        failures = write_patiently(table, writes, ending)
     except SherpaError as error:
         return _Outcome(0, str(error))
-    failed = [at for at, result in enumerate(results) if isinstance(result, SherpaError)]
-    if not failed:
-        return _Outcome(len(rows))
-    row, cause = rows[failed[0]], results[failed[0]]
-    return _Outcome(len(rows) - len(failed), f"Writing {place(row.line, row.record)}: {cause}")
+    for at, cause in failures.items():
+        where = place(rows[at].line, rows[at].record)
+        return _Outcome(len(rows) - len(failures), f"Writing {where}: {cause}")
+    return _Outcome(len(rows))

@@ -14,6 +14,8 @@ from sherpa.bulk.packing import find_packing, unpacked
 from sherpa.bulk.rows import ROW_CHARS, BadFile, bad_line
 from sherpa.model.errors import excerpt
 
+CHANGED = "The file changed while it was being read. Let its writer finish."
+
 
 class Source:
     """`file` is any seekable binary file. Its owner closes it."""
@@ -34,7 +36,7 @@ class Source:
 
     def check_unchanged(self) -> None:
         if _stamp(self._file) != self._stamp:
-            raise BadFile("The file changed while it was being read. Let its writer finish.")
+            raise BadFile(CHANGED)
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:

@@ -26,6 +26,7 @@ class Part(NamedTuple):
 
 class KeyTemplate:
     def __init__(self, text: str) -> None:
+        self._text = text
         pieces = _parse(text) if "{" in text or "}" in text else [("", text, "")]
         self.parts = [_part(column, spec) for _, column, spec in pieces if column is not None]
         if not self.parts:
@@ -36,6 +37,9 @@ class KeyTemplate:
             literal.replace("%", "%%") + ("" if column is None else "%s")
             for literal, column, _ in pieces
         )
+
+    def __reduce__(self) -> tuple[type[KeyTemplate], tuple[str]]:
+        return KeyTemplate, (self._text,)  # its parts hold closures
 
     def key(self, values: Sequence[str]) -> str:
         """The key for these values of `columns`. Raises a SherpaError if they make none."""

@@ -1,132 +1,32 @@
 """`sherpa import`."""
 
-import csv
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO, Any, get_args
+from typing import IO, Any
 
 import click
-from rich.console import Console
-from rich.progress import Progress as ProgressBar
 
-from sherpa.bulk.check import Policy, list_problems
-from sherpa.bulk.importer import Progress, Summary, import_records
-from sherpa.bulk.readers.options import ColumnType, Format, ReadOptions
+from sherpa.bulk.importer import import_records
 from sherpa.bulk.rows import counted
 from sherpa.bulk.source import Source, seekable
-from sherpa.bulk.template import KeyTemplate
-from sherpa.cli.options import json_option, print_json, with_client
+from sherpa.cli.options import json_option, print_result, with_client
+from sherpa.cli.reading_files import file_options, parsed, progress_bar, report
 from sherpa.client.blocking import Client
-from sherpa.model.tables import Kind
-
-_CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "none": ""}
-
-
-def _character(_: click.Context, option: click.Parameter, text: str | None) -> str | None:
-    if text is None:
-        return None
-    character = _CHARACTER_NAMES.get(text, text)
-    lengths = (0, 1) if option.name == "quote" else (1,)
-    if len(character) not in lengths or character in ("\r", "\n", "\\"):
-        raise click.BadParameter("Give one character, other than a backslash or a line end.")
-    return character
-
-
-def _names(_: click.Context, __: click.Parameter, text: str | None) -> tuple[str, ...]:
-    rows = csv.reader((text or "").splitlines(), skipinitialspace=True)
-    return tuple(name.strip() for row in rows for name in row)
-
-
-def _types(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
-    types = {name: kind for name, _, kind in (text.rpartition("=") for text in texts)}
-    if "" in types or not set(types.values()) <= set(get_args(ColumnType)):
-        raise click.BadParameter(f"Write COLUMN=TYPE, with {', '.join(get_args(ColumnType))}.")
-    return types
 
 
 @click.command("import")
 @click.argument("table")
 @click.argument("file", type=click.File("rb"))
-@click.option("--key", metavar="COLUMN", help="The key's column, or a template: '{user}/{id:06d}'.")
-@click.option("--kind", type=click.Choice(get_args(Kind)), help="For a new table. Default: hash.")
-@click.option("--format", type=click.Choice(get_args(Format)), help="Default: found from the file.")
-@click.option("--encoding", default="utf-8", show_default=True, help="The file's text encoding.")
-@click.option("--member", metavar="NAME", help="The file to read, in a zip archive of several.")
-@click.option("--delimiter", metavar="CHAR", callback=_character, help="One character, or 'tab'.")
-@click.option("--quote", metavar="CHAR", callback=_character, help="One character, or 'none'.")
-@click.option("--skip-lines", type=click.IntRange(0), metavar="N", help="Ignore the first N lines.")
-@click.option("--columns", metavar="A,B,C", callback=_names, help="For a file with no header.")
-@click.option(
-    "--type",
-    "types",
-    metavar="COLUMN=TYPE",
-    multiple=True,
-    callback=_types,
-    help="text, number, boolean or json. Repeatable.",
-)
-@click.option("--null", "nulls", metavar="TEXT", multiple=True, help="Means null. Repeatable.")
-@click.option("--decimal-comma", is_flag=True, help="Read 1,5 as the number 1.5.")
-@click.option(
-    "--bad-rows",
-    type=click.Choice(["stop", "skip"]),
-    default=Policy.bad_rows,
-    help="Write nothing (the default), or leave them out.",
-)
-@click.option(
-    "--repeats",
-    type=click.Choice(["stop", "first", "last"]),
-    default=Policy.repeats,
-    help="On a repeated key: write nothing (the default), or keep this row.",
-)
-@click.option(
-    "--max-listed",
-    type=click.IntRange(1),
-    metavar="N",
-    default=Policy.max_listed,
-    show_default=True,
-    help="How many bad rows, and how many repeats, to list.",
-)
+@file_options
 @json_option
 @with_client
-def import_file(
-    db: Client, /, table: str, file: IO[bytes], key: str | None, as_json: bool, **given: Any
-) -> None:
+def import_file(db: Client, /, table: str, file: IO[bytes], as_json: bool, **given: Any) -> None:
     """Import a CSV, TSV, JSON or JSON Lines file.
 
     FILE may be gzipped or zipped, or - for standard input. It is checked whole before anything is
     written. Each row replaces the record with its key, and a missing TABLE is created.
     """
-    kind, encoding, member = given.pop("kind"), given.pop("encoding"), given.pop("member")
-    policy = Policy(given.pop("bad_rows"), given.pop("repeats"), given.pop("max_listed"))
-    options = ReadOptions(None if key is None else KeyTemplate(key), **given)
-    if options.delimiter and options.delimiter == (options.quote or '"'):
-        raise click.UsageError("--delimiter and --quote must differ.")
-    with seekable(file) as data, _progress_bar() as progress:
+    kind, encoding, member, policy, options = parsed(**given)
+    with seekable(file) as data, progress_bar() as progress:
         source = Source(data, str(file.name), encoding, member)
         summary = import_records(db, table, source, options, policy, kind, progress)
-    if as_json:
-        print_json(summary)
-    else:
-        click.echo("\n".join(_report(summary)))
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Progress]:
-    hidden = not sys.stderr.isatty()
-    with ProgressBar(console=Console(stderr=True), transient=True, disable=hidden) as bar:
-        task = bar.add_task("Checking")
-        yield lambda stage, fraction: bar.update(task, description=stage, completed=100 * fraction)
-
-
-def _report(summary: Summary) -> Iterator[str]:
-    if summary.created:
-        yield f"Created the {summary.kind} table {summary.table}."
-    yield f"Imported {counted(summary.records, 'record')} into {summary.table}."
-    for kind in get_args(ColumnType):
-        if names := [name for name, found in summary.columns.items() if found == kind]:
-            yield f"  {kind}: {', '.join(names)}"
-    if summary.problems:
-        yield "Left out " + list_problems(summary.bad_rows, summary.repeats, summary.problems)
-    for note in summary.notes:
-        yield f"Note: {note}"
+    outcome = f"Imported {counted(summary.records, 'record')} into {table}."
+    print_result(summary, as_json, "\n".join(report(summary, outcome)))

@@ -30,6 +30,8 @@ _COMMANDS = {
     "dfs": "dfs:dfs",
     "mr": "mr:mr",
     "import": "importing:import_file",
+    "load": "loading:load",
+    "export": "exporting:export",
 }
 
 

@@ -1,5 +1,6 @@
 """What the commands share: finding the cluster, and printing."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
@@ -39,6 +40,13 @@ def ask_first(yes: bool, verb: str) -> None:
         if not sys.stdin.isatty():
             raise click.ClickException(f"Nothing was done. To {verb}, add --yes.")
         click.confirm(f"{verb.capitalize()}?", abort=True, err=True)
+
+
+def end_as_on_ctrl_c() -> None:
+    """So that a command that is told to stop cleans up."""
+    for ending in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)
 
 
 def print_json(value: object) -> None:

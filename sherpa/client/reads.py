@@ -1,6 +1,6 @@
 """Reading records."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -72,10 +72,21 @@ def multiget(
     latest: bool = False,
 ) -> Operation[list[Record | None]]:
     """A record or None for each key, in order. There may be any number of keys."""
+    return multiget_with(table, keys, lambda reply: _FOUND.read(reply).records, fields, latest)
+
+
+def multiget_with[R](
+    table: TableHandle,
+    keys: Iterable[str],
+    read: Callable[[bytes], list[R]],
+    fields: Iterable[str] | None = None,
+    latest: bool = False,
+) -> Operation[list[R]]:
+    """What `read` makes of each reply."""
     call = line(b"POST /V1/multiget/", table) + query({"read": "latest" if latest else None})
     wanted = b"" if fields is None else b',"fields":' + encode(field_names(fields))
 
-    def fetch(some: Sequence[bytes]) -> Operation[list[Record | None]]:
+    def fetch(some: Sequence[bytes]) -> Operation[list[R]]:
         body = b'{"keys":%b%b}' % (encode([key.decode() for key in some]), wanted)
         try:
             reply = yield from answer(table.session, Request(call, body, table.name, some[0]))
@@ -83,9 +94,9 @@ def multiget(
             if not (half := len(some) // 2):
                 raise
             return (yield from fetch(some[:half])) + (yield from fetch(some[half:]))
-        return _FOUND.read(reply).records
+        return read(reply)
 
-    records: list[Record | None] = []
+    records: list[R] = []
     for some in in_requests([encode_key(key) for key in names(keys, "keys")]):
         records += yield from fetch(some)
     return records

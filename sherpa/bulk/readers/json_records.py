@@ -9,7 +9,7 @@ from sherpa.bulk.readers.json_lines import split_lines
 from sherpa.bulk.readers.json_splitting import UNWRAP_HINT, Item, split_document
 from sherpa.bulk.readers.options import ReadOptions
 from sherpa.bulk.readers.wrappers import holds_only_objects, refusing_wrappers
-from sherpa.bulk.rows import Batch, Problem, Row, batched, check_size
+from sherpa.bulk.rows import Batch, Problem, Row, check_size, in_batches
 from sherpa.bulk.source import Source
 from sherpa.model.errors import BadRequest, SherpaError, excerpt, unknown_name
 from sherpa.model.keys import encode_key
@@ -33,12 +33,7 @@ class JsonReader:
             items: Iterator[Item | Problem] = self._split(text)
             if self._maybe_wrapped:
                 items = refusing_wrappers(items)
-            results = map(self._row_or_problem, items)
-            for group in batched(results, lambda r: len(r.fields) if isinstance(r, Row) else 0):
-                yield Batch(
-                    [result for result in group if isinstance(result, Row)],
-                    [result for result in group if isinstance(result, Problem)],
-                )
+            yield from in_batches(map(self._row_or_problem, items))
 
     def types(self) -> dict[str, str]:
         return {}

@@ -1,0 +1,98 @@
+"""Finding the input's files, and cutting them into pieces that can be read side by side."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sherpa.bulk.loading.pairs import Style, style_of
+from sherpa.bulk.readers import ReadOptions
+from sherpa.bulk.rows import BadFile
+from sherpa.dfs.client.places import Places, without_password
+from sherpa.mapreduce.inputs.splits import Split, input_files
+from sherpa.model.limits import MIB
+
+PIECE_BYTES = 32 * MIB
+SNIFFED_BYTES = 2 * MIB
+
+_STAGED = re.compile(r"/(_job-\d{8}-\d{6}-[0-9a-f]{6}|_temporary)(/|$)").search
+_PACKED_STARTS = b"\x1f\x8b", b"PK", b"PAR1"
+_SIGNS_OF_CHANGE = "size", "mtime", "modificationTime", "ETag"
+
+
+@dataclass(frozen=True)
+class Input:
+    places: Places
+    url: str
+    options: ReadOptions
+    encoding: str = "utf-8"
+    member: str | None = None
+
+    @property
+    def may_carry_keys(self) -> bool:
+        return self.options in (ReadOptions(), ReadOptions(format="jsonl"))
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A whole file or, with a style, some of its lines."""
+
+    split: Split
+    name: str | None  # to tell it from the input's other files
+    style: Style | None = None
+
+
+def is_part(url: str) -> bool:
+    return posixpath.basename(url).startswith("part-")
+
+
+def pieces_of(source: Input) -> list[Piece]:
+    fs, path = source.places.find(source.url)
+    shown = without_password(source.url)
+    if _STAGED(path):
+        raise _unfinished(shown)
+    if fs.isfile(path):
+        return _cut(source, Split(source.url, "text", 0, fs.size(path)), None)
+    if fs.exists(f"{path}/_SUCCESS") or fs.glob(f"{path}/part-*"):
+        _check_finished(source.places, source.url)  # its parts may all be empty
+    elif fs.isdir(path) and not fs.ls(path):
+        raise BadFile(f"There are no files in {shown}.")
+    files = [file.whole for file in input_files(source.places, source.url, "text")]
+    for folder in {posixpath.dirname(file.url) for file in files if is_part(file.url)}:
+        # Spark marks only the top of an output that it has parted into folders.
+        _check_finished(source.places, re.sub(r"(/[^/=]+=[^/]*)+$", "", folder), folder)
+    return [piece for file in files for piece in _cut(source, file, _name_in(path, file.url))]
+
+
+def stamps_of(places: Places, pieces: list[Piece]) -> dict[str, list[object]]:
+    """Of the files that are read in several pieces, which must all see the same file."""
+    found = {piece.split.url: places.find(piece.split.url) for piece in pieces if piece.style}
+    infos = {url: fs.info(path) for url, (fs, path) in found.items()}
+    return {url: [info.get(sign) for sign in _SIGNS_OF_CHANGE] for url, info in infos.items()}
+
+
+def _check_finished(places: Places, *folders: str) -> None:
+    if not any(fs.exists(f"{path}/_SUCCESS") for fs, path in map(places.find, folders)):
+        raise _unfinished(without_password(folders[0]))
+
+
+def _unfinished(url: str) -> BadFile:
+    return BadFile(
+        f"{url} is the output of a job that has not finished: it has no _SUCCESS. "
+        "Wait for the job, or run it again."
+    )
+
+
+def _name_in(folder: str, url: str) -> str:
+    return url.partition(f"{folder.rstrip('/')}/")[2] or posixpath.basename(url)
+
+
+def _cut(source: Input, whole: Split, name: str | None) -> list[Piece]:
+    is_plain = source.encoding == "utf-8" and source.member is None
+    if whole.end > PIECE_BYTES and source.may_carry_keys and is_plain:
+        with source.places.open(whole.url, "rb") as file:
+            start = file.read(SNIFFED_BYTES)
+        if not start.startswith(_PACKED_STARTS) and (style := style_of(start, is_part(whole.url))):
+            cuts = pairwise([*range(0, whole.end, PIECE_BYTES), whole.end])
+            return [Piece(Split(whole.url, "text", *cut), name, style) for cut in cuts]
+    return [Piece(whole, name)]
