@@ -7,8 +7,8 @@ import msgspec
 
 from sherpa.client import reads
 from sherpa.client.blocking import Client, Table
-from sherpa.dfs.client.places import Places
 from sherpa.client.values import Reader
+from sherpa.dfs.client.places import Places
 from sherpa.model.values import split_fields
 
 

@@ -50,7 +50,9 @@ def load(
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     places, wanted = from_environment(url), Load(table, kind, replace, not full_speed, policy)
     with patient_client(places) as db, _saved(source) as saved, progress_bar() as progress:
-        summary = load_records(db, wanted, Input(places, saved, options, encoding, member), progress)
+        summary = load_records(
+            db, wanted, Input(places, saved, options, encoding, member), progress
+        )
     print_result(summary, as_json, "\n".join(report(summary, outcome_of(summary))))
 
 

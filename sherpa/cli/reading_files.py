@@ -2,22 +2,16 @@
 
 import csv
 import sys
-from collections.abc import Iterator
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import click
 
 from sherpa.bulk.check import Policy, list_problems
-from sherpa.bulk.importer import Progress, Summary, import_records
+from sherpa.bulk.importer import Progress, Summary
 from sherpa.bulk.readers.options import ColumnType, Format, ReadOptions
-from sherpa.bulk.rows import counted
-from sherpa.bulk.source import Source, seekable
 from sherpa.bulk.template import KeyTemplate
-from sherpa.cli.options import json_option, print_json, with_client
-from sherpa.client.blocking import Client
 from sherpa.model.tables import Kind
 
 _CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "none": ""}
@@ -46,45 +40,57 @@ def _types(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dic
 
 
 _OPTIONS = (
-click.option("--key", metavar="COLUMN", help="The key's column, or a template: '{user}/{id:06d}'."),
-click.option("--kind", type=click.Choice(get_args(Kind)), help="For a new table. Default: hash."),
-click.option("--format", type=click.Choice(get_args(Format)), help="Default: found from the file."),
-click.option("--encoding", default="utf-8", show_default=True, help="The file's text encoding."),
-click.option("--member", metavar="NAME", help="The file to read, in a zip archive of several."),
-click.option("--delimiter", metavar="CHAR", callback=_character, help="One character, or 'tab'."),
-click.option("--quote", metavar="CHAR", callback=_character, help="One character, or 'none'."),
-click.option("--skip-lines", type=click.IntRange(0), metavar="N", help="Ignore the first N lines."),
-click.option("--columns", metavar="A,B,C", callback=_names, help="For a file with no header."),
-click.option(
-    "--type",
-    "types",
-    metavar="COLUMN=TYPE",
-    multiple=True,
-    callback=_types,
-    help="text, number, boolean or json. Repeatable.",
-),
-click.option("--null", "nulls", metavar="TEXT", multiple=True, help="Means null. Repeatable."),
-click.option("--decimal-comma", is_flag=True, help="Read 1,5 as the number 1.5."),
-click.option(
-    "--bad-rows",
-    type=click.Choice(["stop", "skip"]),
-    default=Policy.bad_rows,
-    help="Write nothing (the default), or leave them out.",
-),
-click.option(
-    "--repeats",
-    type=click.Choice(["stop", "first", "last"]),
-    default=Policy.repeats,
-    help="On a repeated key: write nothing (the default), or keep this row.",
-),
-click.option(
-    "--max-listed",
-    type=click.IntRange(1),
-    metavar="N",
-    default=Policy.max_listed,
-    show_default=True,
-    help="How many bad rows, and how many repeats, to list.",
-),
+    click.option(
+        "--key", metavar="COLUMN", help="The key's column, or a template: '{user}/{id:06d}'."
+    ),
+    click.option(
+        "--kind", type=click.Choice(get_args(Kind)), help="For a new table. Default: hash."
+    ),
+    click.option(
+        "--format", type=click.Choice(get_args(Format)), help="Default: found from the file."
+    ),
+    click.option(
+        "--encoding", default="utf-8", show_default=True, help="The file's text encoding."
+    ),
+    click.option("--member", metavar="NAME", help="The file to read, in a zip archive of several."),
+    click.option(
+        "--delimiter", metavar="CHAR", callback=_character, help="One character, or 'tab'."
+    ),
+    click.option("--quote", metavar="CHAR", callback=_character, help="One character, or 'none'."),
+    click.option(
+        "--skip-lines", type=click.IntRange(0), metavar="N", help="Ignore the first N lines."
+    ),
+    click.option("--columns", metavar="A,B,C", callback=_names, help="For a file with no header."),
+    click.option(
+        "--type",
+        "types",
+        metavar="COLUMN=TYPE",
+        multiple=True,
+        callback=_types,
+        help="text, number, boolean or json. Repeatable.",
+    ),
+    click.option("--null", "nulls", metavar="TEXT", multiple=True, help="Means null. Repeatable."),
+    click.option("--decimal-comma", is_flag=True, help="Read 1,5 as the number 1.5."),
+    click.option(
+        "--bad-rows",
+        type=click.Choice(["stop", "skip"]),
+        default=Policy.bad_rows,
+        help="Write nothing (the default), or leave them out.",
+    ),
+    click.option(
+        "--repeats",
+        type=click.Choice(["stop", "first", "last"]),
+        default=Policy.repeats,
+        help="On a repeated key: write nothing (the default), or keep this row.",
+    ),
+    click.option(
+        "--max-listed",
+        type=click.IntRange(1),
+        metavar="N",
+        default=Policy.max_listed,
+        show_default=True,
+        help="How many bad rows, and how many repeats, to list.",
+    ),
 )
 
 

@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import filterfalse
 from tempfile import TemporaryDirectory
 
 from sherpa.dfs.client.places import Places, is_local, without_password
+from sherpa.mapreduce.bridges import Bridge
 from sherpa.mapreduce.dispatcher import Dispatcher
 from sherpa.mapreduce.errors import BadJob, JobFailed
 from sherpa.mapreduce.history import Chronicler, History, new_id
@@ -18,7 +20,7 @@ from sherpa.mapreduce.outputs import Writing
 from sherpa.mapreduce.records import JobRecord
 from sherpa.mapreduce.runners import Runner
 from sherpa.mapreduce.stages import Source, StepRun, sources_in
-from sherpa.mapreduce.staging import Staging, remove_tree
+from sherpa.mapreduce.staging import Staging, discard_tree, remove_tree
 from sherpa.mapreduce.tasks import Setting
 from sherpa.model.errors import SherpaError
 
@@ -37,10 +39,8 @@ class Request:
     memory_bytes: int
     split_bytes: int | None
     task_seconds: float
-
-
-class _Killed(JobFailed):
-    pass
+    bridge: Bridge
+    transit_url: str  # where a bridge's files go, if workers do not share our disk
 
 
 def run_job(
@@ -57,16 +57,20 @@ def run_job(
     with ExitStack() as stack:
         stack.callback(runner.close)
         _check(request, runner)
-        files = [
-            f for url in request.inputs for f in input_files(places, url, request.input_format)
-        ]
-        staging = Staging(places, request.output, record.id)
+        bridge, transit = request.bridge, _transit(request, places, runner, record.id, stack)
+        plain = filterfalse(bridge.handles, request.inputs)
+        files = [f for url in plain for f in input_files(places, url, request.input_format)]
+        output = request.output
+        if bridge.handles(output):
+            bridge.check(output)
+            output = f"{transit}/output"
+        staging = Staging(places, output, record.id)
         chronicler = stack.enter_context(Chronicler(history, record))
 
         def on_turn() -> None:
             watch(record)
             if chronicler.stop_wanted:
-                raise _Killed(f"Job {record.id} was killed.")
+                raise JobFailed(f"Job {record.id} was killed.")
 
         stack.callback(staging.clear)
         scratch = f"{staging.url}/scratch"
@@ -78,15 +82,33 @@ def run_job(
         dispatcher = Dispatcher(runner, setting, record, request.task_seconds, on_turn)
         try:
             staging.begin()
+            for number, url in enumerate(filter(bridge.handles, request.inputs)):
+                bridge.fetch(url, copy := f"{transit}/input-{number}", on_turn)
+                files += input_files(places, copy, "jsonl")
             urls = _run_steps(request, setting, dispatcher, files)
             staging.commit({request.writing.part_name(n): url for n, url in enumerate(urls)})
+            if output != request.output:
+                runner.close()
+                record.counters |= bridge.deliver(output, request.output, on_turn)
         except (SherpaError, OSError, KeyboardInterrupt) as error:
-            record.state = "killed" if isinstance(error, _Killed | KeyboardInterrupt) else "failed"
+            was_killed = chronicler.stop_wanted or isinstance(error, KeyboardInterrupt)
+            record.state = "killed" if was_killed else "failed"
             record.error = str(error)
             dispatcher.abandon()
             raise
         record.state = "succeeded"
     return record
+
+
+def _transit(request: Request, places: Places, runner: Runner, job: str, stack: ExitStack) -> str:
+    """A folder for what crosses the bridge, which goes when the job ends."""
+    if not any(map(request.bridge.handles, [*request.inputs, request.output])):
+        return ""
+    if runner.shares_disk:
+        return stack.enter_context(TemporaryDirectory(prefix="sherpa-job-"))
+    url = f"{request.transit_url.removesuffix('/')}/sherpa-job-{job}"
+    stack.callback(discard_tree, places, url)
+    return url
 
 
 def _check(request: Request, runner: Runner) -> None:
@@ -95,8 +117,12 @@ def _check(request: Request, runner: Runner) -> None:
     steps_of(request.job)
     if any(url.startswith("memory://") for url in (*request.inputs, request.output)):
         raise BadJob("Each process has a memory:// of its own, so a job cannot use it.")
+    if request.reading.encoding != "utf-8" and any(map(request.bridge.handles, request.inputs)):
+        raise BadJob("--encoding is for all the inputs, and one of these is always UTF-8.")
     if not runner.shares_disk and (
-        local := next(filter(is_local, [*request.inputs, request.output]), None)
+        local := next(
+            filter(is_local, [*request.inputs, request.output, request.transit_url]), None
+        )
     ):
         raise BadJob(f"{local} is on this machine's disk, which workers may not have. Use dfs:///.")
 

@@ -14,7 +14,7 @@ from sherpa.model.errors import excerpt
 
 OutputFormat = Literal["jsonl", "text"]
 
-_GZIP_LEVEL = 3
+GZIP_LEVEL = 3
 _encoder = msgspec.json.Encoder(decimal_format="number")
 
 
@@ -32,7 +32,7 @@ class Writing:
         return f"part-{number:05}{'.jsonl' * (self.format == 'jsonl')}{'.gz' * self.gzip}"
 
     def write(self, batches: Batches, file: Any) -> None:
-        packing = gzip.GzipFile("", "wb", _GZIP_LEVEL, file, 0) if self.gzip else nullcontext(file)
+        packing = gzip.GzipFile("", "wb", GZIP_LEVEL, file, 0) if self.gzip else nullcontext(file)
         with packing as out:
             for pairs in filter(None, batches):
                 try:

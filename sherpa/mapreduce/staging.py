@@ -35,14 +35,19 @@ class Staging:
         self._move(built, self._output, recursive=True)
 
     def clear(self) -> None:
-        with suppress(OSError):
-            remove_tree(self._places, self.url)
+        discard_tree(self._places, self.url)
 
     def _move(self, source: str, to: str, **options: bool) -> None:
         if is_local(self.url):
             Path(source).rename(to)  # fsspec's would move it into a directory that is there
         else:
             self._fs.mv(source, to, **options)
+
+
+def discard_tree(places: Places, url: str) -> None:
+    """When work ends, a failure to tidy up must not hide how it ended."""
+    with suppress(OSError):
+        remove_tree(places, url)
 
 
 def remove_tree(places: Places, url: str) -> None:

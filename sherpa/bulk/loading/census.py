@@ -19,7 +19,7 @@ _SAMPLES = 4096
 @dataclass
 class Census:
     records: int = 0
-    # The earliest repeats: a row's position, that of the last before it with its key, and the place.
+    # The earliest repeats: a row's position, the last before it with its key, and their place.
     repeats: list[tuple[int, int, bytes]] = field(default_factory=list)
     sample: list[bytes] = field(default_factory=list)  # places, evenly spaced
 
@@ -55,8 +55,8 @@ def findings_of(
     max_listed: int,
 ) -> Findings:
     lines_before = [0]
-    for piece, earlier in zip(pieces[1:], gathered, strict=False):
-        lines_before.append(lines_before[-1] + earlier.lines if piece.split.start else 0)
+    for piece, before in zip(pieces[1:], gathered, strict=False):
+        lines_before.append(lines_before[-1] + before.lines if piece.split.start else 0)
 
     def problem(position: Position, message: str) -> Problem:
         number, line, record = position

@@ -74,7 +74,9 @@ def load_records(
         sample = [] if hashed or shards == 1 else [place.decode() for place in census.sample]
         notes = list(dict.fromkeys(note for each in gathered for note in each.notes))[:_MOST_NOTES]
         if not exists:
-            db.create_table(load.table, kind=kind, split_at=placing.even_cuts(sample, shards) or None)
+            db.create_table(
+                load.table, kind=kind, split_at=placing.even_cuts(sample, shards) or None
+            )
         pacer = Pacer(db, table, load.gives_way)
         pacer.pace()  # before requests of our own are counted
         compares = exists and _has_records(table, must_know=load.replace)

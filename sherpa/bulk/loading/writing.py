@@ -68,7 +68,9 @@ class Writer:
                 for key in (same := already_stored(self._table, batch) if self._compares else []):
                     del batch[key]
                 self._count("unchanged", len(same))
-                writes = [Write(key, msgspec.Raw(each), replace=True) for key, each in batch.items()]
+                writes = [
+                    Write(key, msgspec.Raw(each), replace=True) for key, each in batch.items()
+                ]
                 self._send(writes, "written")
 
     def _next_batch(self, entries: Iterator[Entry]) -> dict[str, bytes]:

@@ -73,7 +73,9 @@ def row_of(stored: bytes, columns: Sequence[Column]) -> list[Any]:
     plain = _fields_in(cells, columns)
     if to_json(plain) == stored:
         return [*cells, None]
-    differing = {n: raw for n, raw in fields.items() if n not in plain or to_json(plain[n]) != bytes(raw)}
+    differing = {
+        n: raw for n, raw in fields.items() if n not in plain or to_json(plain[n]) != bytes(raw)
+    }
     exact = to_json(differing).decode()
     # If the fields are in another order too, only the whole record can say so.
     return [*cells, exact if stored_of([*cells, exact], columns) == stored else stored.decode()]
@@ -87,7 +89,9 @@ def stored_of(row: Sequence[Any], columns: Sequence[Column]) -> bytes:
     if fields.keys() <= exact.keys():
         return to_json(exact)
     fields |= exact
-    return to_json({each.field: fields[each.field] for each in columns if each.field in fields} | exact)
+    return to_json(
+        {each.field: fields[each.field] for each in columns if each.field in fields} | exact
+    )
 
 
 def _fields_in(cells: Sequence[Any], columns: Sequence[Column]) -> dict[str, Any]:

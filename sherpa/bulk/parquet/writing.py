@@ -35,7 +35,11 @@ def write_parquet(file: Any, records: Iterable[RawRecord], columns: Sequence[Col
 
         def flush() -> None:
             cells = zip(*rows, strict=True)
-            writer.write_table(pyarrow.table(list(map(pyarrow.array, cells, schema.types, strict=True)), schema=schema))
+            writer.write_table(
+                pyarrow.table(
+                    list(map(pyarrow.array, cells, schema.types, strict=True)), schema=schema
+                )
+            )
             rows.clear()
 
         for record in records:

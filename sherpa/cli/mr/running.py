@@ -1,7 +1,6 @@
 """The commands that run a job."""
 
 import os
-import signal
 import sys
 import tokenize
 from collections.abc import Callable, Iterator
@@ -11,8 +10,9 @@ from typing import Any, get_args
 
 import click
 
+from sherpa.bulk.jobs import TableBridge
 from sherpa.cli.mr.history import history_option, print_summary
-from sherpa.cli.options import json_option, print_json, url_option
+from sherpa.cli.options import end_as_on_ctrl_c, json_option, print_json, url_option
 from sherpa.cli.sizes import bytes_in
 from sherpa.dfs.client.places import from_environment
 from sherpa.mapreduce.driver import Request, run_job
@@ -62,6 +62,14 @@ _SHARED = (
         metavar="SECONDS",
         help="[default: 6 hours]",
     ),
+    click.option(
+        "--transit",
+        "transit_url",
+        metavar="URL",
+        default="dfs:///tmp",
+        show_default=True,
+        help="On Dask, where the records of a table:// wait as files.",
+    ),
     history_option,
     url_option,
     json_option,
@@ -103,8 +111,8 @@ def _delimiter(text: str) -> str:
 def run(
     job: Path, encoding: str, delimiter: str | None, quotes: bool | None, **options: Any
 ) -> None:
-    """Run a Python file's map and reduce. INPUT and OUTPUT are local paths, dfs:///paths or other
-    fsspec URLs, and OUTPUT must not exist."""
+    """Run a Python file's map and reduce. INPUT and OUTPUT are local paths, dfs:///paths, other
+    fsspec URLs or table://NAME. An OUTPUT that is not a table must not exist."""
     try:
         with tokenize.open(job) as file:
             script = Script(str(job.absolute()), file.read())
@@ -155,7 +163,9 @@ def _run(
 ) -> None:
     if memory < _SMALLEST_MEMORY_BYTES or split_size == 0:
         raise click.UsageError("--memory is at least 16MiB, and --split-size above 0.")
+    places = from_environment(url)
     request = Request(
+        bridge=TableBridge(places),
         inputs=list(inputs),
         writing=Writing(output_format, gzip),
         sorted=in_order,
@@ -164,10 +174,7 @@ def _run(
         task_seconds=task_timeout,
         **rest,
     )
-    for ending in signal.SIGTERM, signal.SIGHUP:
-        if signal.getsignal(ending) != signal.SIG_IGN:
-            signal.signal(ending, signal.default_int_handler)  # clean up as on Ctrl-C
-    places = from_environment(url)
+    end_as_on_ctrl_c()
     jobs = History(places, history)
     with _progress_bars() as watch, redirect_stdout(sys.stderr):
         record = run_job(request, places, _runner(scheduler, processes, cpus, memory), jobs, watch)

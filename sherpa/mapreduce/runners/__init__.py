@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from sherpa.mapreduce.schedule import Worker
-from sherpa.mapreduce.tasks import Setting, Task
+
+
+class Work[Shared](Protocol):
+    def run(self, setting: Shared, attempt: str, /) -> Any: ...
 
 
 @dataclass(frozen=True)
-class Order:
+class Order[Shared = Any]:
     attempt: str
-    task: Task
-    setting: Setting
+    task: Work[Shared]
+    setting: Shared
 
 
 @dataclass(frozen=True)

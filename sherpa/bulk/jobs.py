@@ -1,0 +1,48 @@
+"""table://NAME as a job's input or output: an export before its tasks, and a load after them."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sherpa.bulk.exporter import export_records
+from sherpa.bulk.loading.inputs import Input
+from sherpa.bulk.loading.loader import Load, load_records
+from sherpa.bulk.readers import ReadOptions
+from sherpa.bulk.rows import BadFile
+from sherpa.bulk.stored import patient_client
+from sherpa.dfs.client.places import Places
+from sherpa.mapreduce.bridges import OnTurn
+from sherpa.model.errors import TableNotFound
+
+_SCHEME = "table://"
+
+
+@dataclass(frozen=True)
+class TableBridge:
+    places: Places
+
+    def handles(self, url: str) -> bool:
+        return url.startswith(_SCHEME)
+
+    def check(self, url: str) -> None:
+        with patient_client(self.places) as db, suppress(TableNotFound):
+            db.table(url.removeprefix(_SCHEME)).describe()
+
+    def fetch(self, url: str, folder_url: str, on_turn: OnTurn) -> None:
+        with patient_client(self.places) as db:
+            table = db.table(url.removeprefix(_SCHEME))
+            export_records(table, self.places, folder_url, "jsonl", lambda *_: on_turn())
+
+    def deliver(self, folder_url: str, url: str, on_turn: OnTurn) -> dict[str, int]:
+        load, source = (
+            Load(url.removeprefix(_SCHEME)),
+            Input(self.places, folder_url, ReadOptions()),
+        )
+        try:
+            with patient_client(self.places) as db:
+                summary = load_records(db, load, source, lambda *_: on_turn())
+        except BadFile as error:
+            raise BadFile(
+                f"The job's output does not suit {url}. {error}\n"
+                "Those are options of `sherpa load`, for an output that is a directory."
+            ) from None
+        return {"records written": summary.written, "records unchanged": summary.unchanged}
