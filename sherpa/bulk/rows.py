@@ -89,13 +89,15 @@ def in_batches(results: Iterable[Row | Problem]) -> Iterator[Batch]:
         yield Batch(rows, [result for result in group if isinstance(result, Problem)])
 
 
-def batched[T](items: Iterable[T], chars_of: Callable[[T], int]) -> Iterator[list[T]]:
+def batched[T](
+    items: Iterable[T], chars_of: Callable[[T], int], most_chars: int = BATCH_CHARS
+) -> Iterator[list[T]]:
     batch: list[T] = []
     chars = 0
     for item in items:
         batch.append(item)
         chars += chars_of(item)
-        if len(batch) == BATCH_ROWS or chars >= BATCH_CHARS:
+        if len(batch) == BATCH_ROWS or chars >= most_chars:
             yield batch
             batch, chars = [], 0
     if batch:

@@ -24,9 +24,9 @@ class Census:
     sample: list[bytes] = field(default_factory=list)  # places, evenly spaced
 
 
-def take_census(mentions: Iterable[list[Mention]], rows: int, max_listed: int) -> Census:
+def take_census(mentions: Iterable[Mention], rows: int, max_listed: int) -> Census:
     census, gap = Census(), rows // _SAMPLES + 1
-    for at, group in groupby(chain.from_iterable(mentions), key_of):
+    for at, group in groupby(mentions, key_of):
         if not census.records % gap:
             census.sample.append(at)
         census.records += 1

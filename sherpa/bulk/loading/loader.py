@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from itertools import pairwise
 
 from sherpa.bulk.check import Policy, refusal
 from sherpa.bulk.importer import Progress, Summary, kind_for
@@ -11,7 +11,7 @@ from sherpa.bulk.loading.census import findings_of, take_census, without_repeats
 from sherpa.bulk.loading.gathering import Gathered, Gathering
 from sherpa.bulk.loading.inputs import Input, Piece, pieces_of, stamps_of
 from sherpa.bulk.loading.pacing import LANES_A_UNIT, Pacer
-from sherpa.bulk.loading.spills import Entry, Spills
+from sherpa.bulk.loading.spills import Entry, Spills, entries_in, mentions_in
 from sherpa.bulk.loading.workers import gather_all
 from sherpa.bulk.loading.writing import Writer
 from sherpa.bulk.rows import BadFile, counted
@@ -61,7 +61,7 @@ def load_records(
         disk = Spills(folder)
         gathered = _gather(Gathering(source, disk, hashed, listed), pieces, progress)
         spills = disk.few_enough([spill for each in gathered for spill in each.spills])
-        census = take_census(disk.mentions(spills), sum(each.records for each in spills), listed)
+        census = take_census(mentions_in(spills), sum(each.records for each in spills), listed)
         findings = findings_of(pieces, gathered, census, hashed, listed)
         if refused := refusal(findings, load.policy):
             raise refused
@@ -87,7 +87,7 @@ def load_records(
                 notes.append(f"The shards were left for YAK to spread. {error}")
 
         def lane(start: bytes, end: bytes) -> Iterator[Entry]:
-            entries = disk.entries(spills, start, end)
+            entries = entries_in(spills, start, end)
             return without_repeats(entries, load.policy) if findings.repeats else entries
 
         def report(stage: str, *counters: str) -> None:
@@ -99,7 +99,7 @@ def load_records(
             lanes = [lane(*ends) for ends in pairwise([keys.FIRST, *cuts, keys.LAST])]
             writer.write(lanes, lambda: report("Writing", "written", "unchanged"))
             if load.replace and exists:
-                places = map(key_of, chain.from_iterable(disk.mentions(spills)))
+                places = map(key_of, mentions_in(spills))
                 writer.delete_all_but(places, lambda: report("Deleting", "scanned"))
         except (SherpaError, OSError, KeyboardInterrupt) as error:
             done = writer.counts["written"] + writer.counts["unchanged"]

@@ -24,7 +24,7 @@ class Pace(NamedTuple):
     rest: float  # after a batch, as a multiple of the time that it took
 
 
-FULL = Pace(1000, MIB, 0)
+FULL = Pace(500, MIB, 0)
 # A live request waits behind one short batch at most, and finds the unit free half of the time.
 GENTLE = Pace(100, 128 * KIB, 2 * LANES_A_UNIT - 1)
 

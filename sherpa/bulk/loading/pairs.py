@@ -7,9 +7,10 @@ import msgspec
 from msgspec import Raw
 
 from sherpa.bulk.rows import Batch, Problem, Row, check_size
+from sherpa.model import limits
 from sherpa.model.errors import BadRequest, SherpaError, excerpt
 from sherpa.model.keys import checked_key
-from sherpa.model.values import check_nesting, distinct_members, is_number, too_deep
+from sherpa.model.values import Fields, check_nesting, distinct_members, is_number, too_deep
 
 type Style = Literal["objects", "tabs"]
 
@@ -27,6 +28,13 @@ class _Line(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=F
     sequence: Raw = _ABSENT
 
 
+class _PlainLine(msgspec.Struct, gc=False):
+    key: str
+    fields: Fields
+
+
+_FRAME_BYTES = len(b'{"key":,"fields":}')
+_decode_plain = msgspec.json.Decoder(_PlainLine).decode
 _decode_line = msgspec.json.Decoder(_Line).decode
 _decode_text = msgspec.json.Decoder(str).decode
 _format, _encode = msgspec.json.format, msgspec.json.Encoder().encode
@@ -75,7 +83,11 @@ def checked_fields(compact: bytes) -> bytes:
 
 
 def _from_object(line: bytes) -> tuple[str, bytes]:
-    record = _decode_line(compact := _format(line, indent=-1))
+    if line.startswith(b'{"key":"') and (plain := _from_plain(line)):
+        return plain
+    if plain := _from_plain(compact := _format(line, indent=-1)):
+        return plain
+    record = _decode_line(compact)
     if len(_encode(record)) != len(compact):
         distinct_members(compact, "the line")
     if (given := bytes(record.key)).startswith(b'"'):
@@ -86,6 +98,24 @@ def _from_object(line: bytes) -> tuple[str, bytes]:
         raise BadRequest(f"The key {excerpt(given.decode())} is not text or a number.")
     checked_key(key.encode())
     return key, checked_fields(bytes(record.fields))
+
+
+def _from_plain(line: bytes) -> tuple[str, bytes] | None:
+    """What jobs and exports write takes one parse: if a line is no longer than what is made of it,
+    then it has no other member, and no name twice."""
+    if len(line) > limits.RECORD_BYTES:
+        return None
+    try:
+        record = _decode_plain(line)
+    except msgspec.ValidationError:
+        return None
+    fields = _encode(record.fields)
+    if len(line) != _FRAME_BYTES + len(_encode(record.key)) + len(fields):
+        return None
+    if b"[" in fields or fields.rfind(b"{"):
+        check_nesting(fields := _format(fields, indent=-1))
+    checked_key(record.key.encode())
+    return record.key, fields
 
 
 def _from_tab(line: bytes) -> tuple[str, bytes]:

@@ -1,19 +1,22 @@
 """Records on local disk, in the order in which the table stores them.
 
-These are MapReduce's runs. A spill has its keys in a run of their own, which is quick to read, and
-its records in slices, so that any range can be read without the rest.
+A spill has its keys apart, which are quick to read, and its records in slices, so that any range
+can be read without the rest. Unlike MapReduce's runs it never leaves a private folder, so it is
+neither signed nor compressed, which would take as long as parsing the input.
 """
 
+import marshal
 import secrets
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import batched, chain, islice
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from struct import Struct
+from typing import IO, Any, NamedTuple
 
-from sherpa.dfs.client.places import Places
+from sherpa.bulk.rows import batched
 from sherpa.mapreduce.shuffle.merging import merged
-from sherpa.mapreduce.shuffle.runs import Run, RunWriter, read_run
 from sherpa.mapreduce.steps import key_of
 from sherpa.model import keys
 from sherpa.model.limits import KIB
@@ -23,78 +26,77 @@ type Mention = tuple[bytes, int]  # a place, and its position
 
 _FAN_IN = 64
 _SLICES = 64
-_CHUNK_BYTES = 256 * KIB
-_MERGED_AT_ONCE = 16  # records, which may each be as large as any
+_CHUNK_BYTES = 128 * KIB
+_LENGTH = Struct("I")
+_WITHOUT_REFERENCES = 2  # marshal's last version that does not look for repeated objects
 
 
 class Spill(NamedTuple):
+    path: Path
     records: int
-    keys: Run
     starts: list[bytes]  # each slice's first place
-    slices: list[Run]
+    offsets: list[int]  # where each slice begins, and then where the last ends. Keys come before
 
 
 @dataclass(frozen=True)
 class Spills:
     folder: str
-    signing_key: bytes = field(default_factory=secrets.token_bytes, repr=False)
 
     def write(self, entries: list[Entry]) -> Spill:
         entries.sort(key=key_of)
-        size = len(entries) // _SLICES + 1
-        slices = ([entries[at : at + size]] for at in range(0, len(entries), size))
-        return self._save(len(entries), [[(place, at) for place, (at, _) in entries]], slices)
+        return self._save(len(entries), [(place, at) for place, (at, _) in entries], iter(entries))
 
     def few_enough(self, spills: list[Spill]) -> list[Spill]:
         """Merges the smallest, until all can be read at once."""
-        while len(spills) > _FAN_IN:
+        while (excess := len(spills) - _FAN_IN) > 0:
             spills = sorted(spills, key=lambda spill: spill.records)
-            count = min(len(spills) - _FAN_IN + 1, _FAN_IN)
-            spills = [*spills[count:], self._merge(spills[:count])]
+            some, spills = spills[: (count := min(excess + 1, _FAN_IN))], spills[count:]
+            records = sum(spill.records for spill in some)
+            spills.append(self._save(records, mentions_in(some), entries_in(some)))
+            for spill in some:
+                spill.path.unlink()
         return spills
 
-    def mentions(self, spills: Sequence[Spill]) -> Iterator[list[Mention]]:
-        return merged([self._read(spill.keys) for spill in spills])
-
-    def entries(
-        self, spills: Sequence[Spill], start: bytes = keys.FIRST, end: bytes = keys.LAST
-    ) -> Iterator[Entry]:
-        for batch in merged([self._around(spill, start, end) for spill in spills]):
-            yield from batch[
-                bisect_left(batch, start, key=key_of) : bisect_left(batch, end, key=key_of)
-            ]
-
-    def _around(self, spill: Spill, start: bytes, end: bytes) -> Iterator[list[Entry]]:
-        first, last = max(bisect_left(spill.starts, start) - 1, 0), bisect_left(spill.starts, end)
-        return chain.from_iterable(map(self._read, spill.slices[first:last]))
-
-    def _merge(self, spills: Sequence[Spill]) -> Spill:
-        records, entries = sum(spill.records for spill in spills), self.entries(spills)
-        size = records // _SLICES + 1
-        slices = (
-            map(list, batched(islice(entries, size), _MERGED_AT_ONCE, strict=False))
-            for _ in range(0, records, size)
-        )
-        joined = self._save(records, self.mentions(spills), slices)
-        for spill in spills:
-            fs, path = Places().find(spill.keys.url)
-            fs.rm_file(path)
-        return joined
-
-    def _save(
-        self,
-        records: int,
-        mentions: Iterable[list[Mention]],
-        slices: Iterable[Iterable[list[Entry]]],
-    ) -> Spill:
-        with Places().open(url := f"{self.folder}/{secrets.token_hex(8)}", "wb") as file:
-            writer = RunWriter(url, file, self.signing_key, _CHUNK_BYTES)
-            spill = Spill(records, writer.write(mentions), [], [])
-            for batches in map(iter, slices):
-                first = next(batches)
-                spill.starts.append(first[0][0])
-                spill.slices.append(writer.write(chain([first], batches)))
+    def _save(self, records: int, mentions: Iterable[Mention], entries: Iterator[Entry]) -> Spill:
+        spill = Spill(Path(self.folder, secrets.token_hex(8)), records, [], [])
+        with spill.path.open("wb") as file:
+            _write(file, batched(mentions, lambda each: len(each[0]), _CHUNK_BYTES))
+            for first in entries:
+                spill.starts.append(first[0])
+                spill.offsets.append(file.tell())
+                some = chain([first], islice(entries, records // _SLICES))
+                _write(file, batched(some, lambda e: len(e[0]) + len(e[1][1]), _CHUNK_BYTES))
+            spill.offsets.append(file.tell())
         return spill
 
-    def _read[T](self, run: Run) -> Iterator[list[tuple[bytes, T]]]:
-        return read_run(Places(), self.signing_key, run)
+
+def mentions_in(spills: Sequence[Spill]) -> Iterator[Mention]:
+    return chain.from_iterable(merged([_read(each.path, 0, each.offsets[0]) for each in spills]))
+
+
+def entries_in(
+    spills: Sequence[Spill], start: bytes = keys.FIRST, end: bytes = keys.LAST
+) -> Iterator[Entry]:
+    def around(spill: Spill) -> Iterator[list[Entry]]:
+        first, last = max(bisect_left(spill.starts, start) - 1, 0), bisect_left(spill.starts, end)
+        return _read(spill.path, spill.offsets[first], spill.offsets[last])
+
+    def within(batch: list[Entry]) -> list[Entry]:
+        return batch[bisect_left(batch, start, key=key_of) : bisect_left(batch, end, key=key_of)]
+
+    return chain.from_iterable(map(within, merged(list(map(around, spills)))))
+
+
+def _write(file: IO[bytes], chunks: Iterable[list[Any]]) -> None:
+    for chunk in chunks:
+        data = marshal.dumps(chunk, _WITHOUT_REFERENCES)
+        file.writelines([_LENGTH.pack(len(data)), data])
+
+
+def _read(path: Path, offset: int, end: int) -> Iterator[list[Any]]:
+    while offset < end:
+        with path.open("rb") as file:  # lanes times spills is more files than may be kept open
+            file.seek(offset)
+            chunk = marshal.loads(file.read(*_LENGTH.unpack(file.read(_LENGTH.size))))
+            offset = file.tell()
+        yield chunk
