@@ -3,10 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sherpa.bulk.exporter import export_records
-from sherpa.bulk.loading.inputs import Input
-from sherpa.bulk.loading.loader import Load, load_records
-from sherpa.bulk.readers import ReadOptions
 from sherpa.bulk.rows import BadFile
 from sherpa.bulk.stored import patient_client
 from sherpa.dfs.client.places import Places
@@ -18,6 +14,8 @@ _SCHEME = "table://"
 
 @dataclass(frozen=True)
 class TableBridge:
+    """It imports late, since most jobs never cross it."""
+
     places: Places
 
     def handles(self, url: str) -> bool:
@@ -28,14 +26,19 @@ class TableBridge:
             db.table(url.removeprefix(_SCHEME)).describe()
 
     def fetch(self, url: str, folder_url: str, on_turn: OnTurn) -> None:
+        from sherpa.bulk.exporter import export_records
+
         with patient_client(self.places) as db:
             table = db.table(url.removeprefix(_SCHEME))
             export_records(table, self.places, folder_url, "jsonl", lambda *_: on_turn())
 
     def deliver(self, folder_url: str, url: str, on_turn: OnTurn) -> dict[str, int]:
+        from sherpa.bulk.loading.inputs import Input
+        from sherpa.bulk.loading.loader import Load, load_records
+
         load, source = (
             Load(url.removeprefix(_SCHEME)),
-            Input(self.places, folder_url, ReadOptions()),
+            Input(self.places, folder_url),
         )
         try:
             with patient_client(self.places) as db:

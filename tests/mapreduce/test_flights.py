@@ -1,4 +1,5 @@
-"""examples/delays.py on nycflights13, against DuckDB: on Dask and the DFS, and on Apache HDFS."""
+"""examples/delays.py on nycflights13, from a file to a table, against DuckDB: on Dask and the DFS,
+and on Apache HDFS."""
 
 import io
 import json
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from sherpa import Client
 from sherpa.dfs.client.places import Places
 from tests.cluster import SHERPA, until
 from tests.dfs.rig import MIB, Dfs
@@ -40,13 +42,32 @@ def flights(tmp_path):
         return archive.extract("flights.csv", tmp_path)
 
 
-def check_delays(fs, folder, flights):
+@pytest.fixture
+def delays(flights):
     import duckdb
 
-    assert fs.exists(f"{folder}/_SUCCESS")
-    lines = b"".join(map(fs.cat_file, fs.glob(f"{folder}/part-*"))).splitlines()
-    found = [(each["key"], *each["fields"].values()) for each in map(json.loads, lines)]
-    assert sorted(found) == sorted(duckdb.execute(DELAYS, [flights]).fetchall())
+    return sorted(duckdb.execute(DELAYS, [flights]).fetchall())
+
+
+def load(cluster, name, url):
+    done = cluster.cli("load", name, url, "--kind=ordered")
+    assert done.returncode == 0, done.stderr
+
+
+def scanned(url, name, **bounds):
+    with Client(url) as db:
+        return [(r.key, *r.fields.values()) for r in db.table(name).scan(order="asc", **bounds)]
+
+
+def check_both_regions(cluster, name, delays):
+    for url in map(cluster.url_of, ("east", "west")):
+        until(lambda url=url: len(scanned(url, name)) == len(delays))
+        assert scanned(url, name) == delays
+        assert scanned(url, name, prefix="JFK-LAX/") == [d for d in delays if "JFK-LAX" in d[0]]
+        with Client(url) as db:
+            events = list(db.table(name).watch(start="start", include=["*"], follow=False))
+        assert {event.op for event in events} == {"insert"}
+        assert sorted((event.key, *event.included.values()) for event in events) == delays
 
 
 @contextmanager
@@ -81,9 +102,10 @@ def dask_cluster(folder, names):
         yield json.loads((folder / "dask.json").read_text())["address"], workers
 
 
-def test_on_dask_workers_beside_datanodes(mr, tmp_path, monkeypatch, flights):
+def test_on_dask_workers_beside_datanodes(mr, tmp_path, monkeypatch, flights, delays):
     names = [f"datanode-{number}" for number in (1, 2, 3)]
-    with Dfs(tmp_path, datanodes=3) as dfs, dask_cluster(tmp_path, names) as (address, workers):
+    regions = Dfs(tmp_path, "--regions=east,west", datanodes=3)
+    with regions as dfs, dask_cluster(tmp_path, names) as (address, workers):
         monkeypatch.setenv("SHERPA_URL", dfs.url)
         monkeypatch.delenv("SHERPA_JOBS")
         on_dask = f"--scheduler={address}"
@@ -95,7 +117,8 @@ def test_on_dask_workers_beside_datanodes(mr, tmp_path, monkeypatch, flights):
             if a["name"].startswith("map") and a["state"] == "done"
         ]
         assert sum(attempt["local"] for attempt in maps) >= 0.9 * len(maps) >= 27
-        check_delays(dfs.fs, "/a", flights)
+        load(dfs, "delays", "dfs:///a")
+        check_both_regions(dfs, "delays", delays)
 
         dfs.fs.pipe_file("/lines", b"1\n2\n3\n")
         job = mr(
@@ -117,26 +140,36 @@ def test_on_dask_workers_beside_datanodes(mr, tmp_path, monkeypatch, flights):
             "run",
             JOB,
             "dfs:///flights.csv",
-            "dfs:///c",
+            "table://again",
             on_dask,
             "--reducers=3",
         ]
         with subprocess.Popen(command) as driver:
-            until(lambda: dfs.fs.glob("/_job-*/scratch/0/map-*"))
+            until(lambda: dfs.fs.glob("/tmp/*/_job-*/scratch/0/map-*"))
             workers[0].send_signal(signal.SIGKILL)
         assert driver.returncode == 0
-        check_delays(dfs.fs, "/c", flights)
+        with Client(dfs.url) as db:
+            assert sorted((r.key, *r.fields.values()) for r in db.table("again").scan()) == delays
         assert [each["state"] for each in mr("list")] == ["succeeded"] * 3
-        assert dfs.fs.ls("/", detail=False) == ["/a", "/b", "/c", "/flights.csv", "/jobs", "/lines"]
+        assert dfs.fs.ls("/", detail=False) == [
+            "/a",
+            "/b",
+            "/flights.csv",
+            "/jobs",
+            "/lines",
+            "/tmp",
+        ]
+        assert not dfs.fs.ls("/tmp")
 
 
 @pytest.mark.needs_tools
-def test_on_apache_hdfs(mr, tmp_path, flights):
+def test_on_apache_hdfs(mr, tmp_path, flights, delays, cluster, name):
     properties = {"dfs.permissions.enabled": "false"}
     with Hdfs(tmp_path / "hdfs", 1, properties, QUICK_START) as hdfs:
         url = hdfs.url.replace("http", "webhdfs")
         fs, _ = Places().find(url)
         fs.put_file(flights, "/in/flights.csv")
         mr("run", JOB, f"{url}/in", f"{url}/delays", "--reducers=2")
-        check_delays(fs, "/delays", flights)
+        load(cluster, name, f"{url}/delays")
+        assert scanned(cluster.url, name) == delays
         assert fs.ls("/") == ["/delays", "/in"]

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from sherpa.bulk.loading.pairs import Style, style_of
@@ -24,7 +24,7 @@ _SIGNS_OF_CHANGE = "size", "mtime", "modificationTime", "ETag"
 class Input:
     places: Places
     url: str
-    options: ReadOptions
+    options: ReadOptions = field(default_factory=ReadOptions)
     encoding: str = "utf-8"
     member: str | None = None
 
