@@ -18,12 +18,13 @@ from sherpa.dfs.client.places import Places, without_password
 from sherpa.mapreduce.history import new_id
 from sherpa.mapreduce.outputs import GZIP_LEVEL
 from sherpa.mapreduce.staging import Staging
-from sherpa.model.limits import MIB
+from sherpa.model.limits import KIB, MIB
 from sherpa.model.values import split_fields
 
 ExportFormat = Literal["jsonl", "jsonl.gz", "parquet"]
 
 PART_BYTES = 256 * MIB  # of records, before they are compressed
+_PAGE_BYTES = 64 * KIB
 _encode_lines = msgspec.json.Encoder().encode_lines
 _decode_line = msgspec.json.Decoder(RawRecord).decode
 
@@ -85,7 +86,9 @@ def _surveyed(
         for record in page:
             survey.see(split_fields(record.fields))
     copy.seek(0)
-    again = (list(map(_decode_line, lines)) for lines in iter(lambda: copy.readlines(MIB), []))
+    again = (
+        list(map(_decode_line, lines)) for lines in iter(lambda: copy.readlines(_PAGE_BYTES), [])
+    )
     return survey.columns(), again
 
 

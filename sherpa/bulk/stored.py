@@ -17,7 +17,7 @@ class RawRecord(msgspec.Struct, gc=False):
     fields: msgspec.Raw
 
 
-_RETRY_SECONDS = 60.0  # long work should outlast the restart of a unit
+_RETRY_SECONDS = 30.0  # long work should outlast the restart of a unit
 _SCANNED = Reader(reads.Page[RawRecord])
 _FOUND = Reader(reads.Page[RawRecord | None])
 

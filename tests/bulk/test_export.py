@@ -45,11 +45,12 @@ def test_any_record_comes_back_from_its_row(records):
 @pytest.mark.parametrize("format", ["jsonl", "jsonl.gz", "parquet"])
 def test_export_then_load_gives_an_identical_table(db, name, tmp_path, monkeypatch, format):
     monkeypatch.setattr(exporter, "PART_BYTES", 1)
-    records = numbered(1100) | dict.fromkeys(KEYS, "{}")
+    records = numbered(1600) | dict.fromkeys(KEYS, "{}")
     records |= {f"mixed{n}": object_of({"m": v, f"own{n}": v}) for n, v in enumerate(VALUES)}
     records |= {"names": object_of(dict.fromkeys(NAMES, "1")), "turned": '{"v":null,"n":1.5}'}
     load(db, name, saved(tmp_path / "f", lines(records)))
-    assert export(db, name, out := tmp_path / "out", format).records == len(records)
+    out = tmp_path / "out"
+    assert export(db, name, out, format).records == len(records)
     parts = [f"part-0000{n}.{format}" for n in (0, 1)]
     assert sorted(path.name for path in out.iterdir()) == ["_SUCCESS", *parts]
     load(db, f"{name}-copy", out, kind="ordered")
@@ -68,8 +69,9 @@ def test_duckdb_sees_typed_columns(db, cluster, name, tmp_path):
         "bob": '{"age":null,"price":2,"city":"Malm\\u00f6","vip":false}',
     }
     load(db, name, saved(tmp_path / "f", lines(records)), kind="ordered")
-    assert cluster.cli("export", name, out := tmp_path / "t.parquet").returncode == 0
-    rows = duckdb.sql(f"select * exclude (_exact) from '{out}/part-*'")
+    out = tmp_path / "t.parquet"
+    assert cluster.cli("export", name, out).returncode == 0
+    rows = duckdb.sql(f"select * exclude (_exact) from '{out}/*.parquet'")
     assert list(map(str, rows.types)) == [
         "VARCHAR",
         "BIGINT",

@@ -45,7 +45,7 @@ def test_a_directory_of_every_kind_of_part(db, name, tmp_path):
         "z": '{"value":3}',
         "y": '{"value":null}',
     }
-    assert load(db, name, tmp_path).written == 0
+    assert load(db, name, f"{str(tmp_path)[:-1]}[0-9]").unchanged == 6
     staged = saved(tmp_path / "_job-20270101-000000-abcdef" / "map-0.1", "a\t1\n")
     assert "has not finished" in refused(db, name, staged)
 
@@ -74,7 +74,7 @@ def test_what_import_reads_from_any_file_system(db, name):
         (b'{"key":"%b","fields":{}}' % (b"k" * 1025), "1,025 bytes"),
         (b'{"key":"a","fields":{"n":"%b"}}' % (b"x" * 2**20), "limit"),
         (b'{"key":"a","fields":{"n":%b%b}}' % (b"[" * 65, b"]" * 65), "nests"),
-        (b'{"key":"a","fields":{"n":%b' % (b"[" * 200_000), "nests"),
+        (b'{"key":"a","fields":{"n":%b%b}}' % (b"[" * 200_000, b"]" * 200_000), "nests"),
         (b'{"key":"a","fields":{"n":"\xff"}}', "UTF-8"),
         (b'{"key":"a","fields":{"n":"\\ud800 and more"}}', "valid JSON"),
         (b'{"key":"a","fields":{"n":NaN}}', "valid JSON"),

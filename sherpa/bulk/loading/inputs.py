@@ -52,11 +52,12 @@ def pieces_of(source: Input) -> list[Piece]:
     if _STAGED(path):
         raise _unfinished(shown)
     if fs.isfile(path):
-        return _cut(source, Split(source.url, "text", 0, fs.size(path)), None)
-    if fs.exists(f"{path}/_SUCCESS") or fs.glob(f"{path}/part-*"):
-        _check_finished(source.places, source.url)  # its parts may all be empty
-    elif fs.isdir(path) and not fs.ls(path):
-        raise BadFile(f"There are no files in {shown}.")
+        return _cut(source, Split(source.url, "text", 0, fs.size(path) or 0), None)
+    if fs.isdir(path):
+        if not (names := fs.ls(path, detail=False)):
+            raise BadFile(f"There are no files in {shown}.")
+        if any(map(is_part, names)):
+            _check_finished(source.places, source.url)  # its parts may all be empty
     files = [file.whole for file in input_files(source.places, source.url, "text")]
     for folder in {posixpath.dirname(file.url) for file in files if is_part(file.url)}:
         # Spark marks only the top of an output that it has parted into folders.

@@ -25,6 +25,7 @@ from sherpa.model.errors import BadRequest, Conflict, Forbidden, Overloaded, She
 from sherpa.model.tables import Kind
 
 _MOST_LANES = 8
+_ASSUMED_UNITS = 2  # if the token may not list them
 _MOST_NOTES = 20
 
 
@@ -69,8 +70,9 @@ def load_records(
             raise BadFile("The input is empty, so --replace would delete every record.")
 
         units, table = _active_units(db), db.table(load.table)
+        unit_count = len(units) or _ASSUMED_UNITS
         size = sum(each.size for each in gathered)
-        shards = placing.shards_wanted(census.records, size, len(units) or 1)
+        shards = placing.shards_wanted(census.records, size, unit_count)
         sample = [] if hashed or shards == 1 else [place.decode() for place in census.sample]
         notes = list(dict.fromkeys(note for each in gathered for note in each.notes))[:_MOST_NOTES]
         if not exists:
@@ -93,7 +95,7 @@ def load_records(
         def report(stage: str, *counters: str) -> None:
             progress(stage, sum(writer.counts[name] for name in counters) / max(census.records, 1))
 
-        cuts = placing.even_cuts(census.sample, min(LANES_A_UNIT * len(units), _MOST_LANES) or 2)
+        cuts = placing.even_cuts(census.sample, min(LANES_A_UNIT * unit_count, _MOST_LANES))
         writer = Writer(table, hashed, compares, pacer)
         try:
             lanes = [lane(*ends) for ends in pairwise([keys.FIRST, *cuts, keys.LAST])]
