@@ -19,7 +19,7 @@ from sherpa.cli.options import end_as_on_ctrl_c, json_option, print_result, url_
 from sherpa.cli.reading_files import file_options, parsed, progress_bar, report
 from sherpa.dfs.client.places import from_environment
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # records hold no cycles
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # or it looks for cycles among the records, again and again
 
 
 @click.command()

@@ -1,6 +1,6 @@
 """Reading records."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 import msgspec
@@ -85,20 +85,19 @@ def multiget_with[R](
     """What `read` makes of each reply."""
     call = line(b"POST /V1/multiget/", table) + query({"read": "latest" if latest else None})
     wanted = b"" if fields is None else b',"fields":' + encode(field_names(fields))
-
-    def fetch(some: Sequence[bytes]) -> Operation[list[R]]:
+    records: list[R] = []
+    pending = list(in_requests([encode_key(key) for key in names(keys, "keys")]))[::-1]
+    while pending:
+        some = pending.pop()
         body = b'{"keys":%b%b}' % (encode([key.decode() for key in some]), wanted)
         try:
             reply = yield from answer(table.session, Request(call, body, table.name, some[0]))
         except TooLarge:
             if not (half := len(some) // 2):
                 raise
-            return (yield from fetch(some[:half])) + (yield from fetch(some[half:]))
-        return read(reply)
-
-    records: list[R] = []
-    for some in in_requests([encode_key(key) for key in names(keys, "keys")]):
-        records += yield from fetch(some)
+            pending += some[half:], some[:half]
+        else:
+            records += read(reply)
     return records
 
 
