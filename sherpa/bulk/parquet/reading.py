@@ -13,8 +13,6 @@ from sherpa.bulk.rows import BadFile, Batch, Problem, Row, in_batches
 from sherpa.model.errors import SherpaError
 from sherpa.model.keys import encode_key
 
-_ROWS_AT_ONCE = 256
-
 
 def batches_in(file: IO[bytes]) -> Iterator[Batch]:
     """Rows are numbered as if they were lines."""
@@ -34,8 +32,9 @@ def _rows(file: IO[bytes]) -> Iterator[Row | Problem]:
             "whose map gives each row its key: sherpa mr run JOB.py FILE table://NAME"
         )
     number = 0
-    for batch in parquet.iter_batches(_ROWS_AT_ONCE, use_threads=False):
-        for key, *row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+    for group in range(parquet.num_row_groups):  # which the export kept small enough to hold
+        cells = parquet.read_row_group(group, use_threads=False).columns
+        for key, *row in zip(*(column.to_pylist() for column in cells), strict=True):
             number += 1
             try:
                 encode_key(key)
