@@ -22,7 +22,7 @@ from bench.dataset import TABLE, Dataset, key_at
 from bench.errors import BenchError
 from bench.processes import Child, Command, family, unpin
 from bench.report import markdown_table, with_spread
-from bench.systems.mongo import Mongo
+from bench.systems.mongo import DATABASE, Mongo
 from bench.systems.postgres import Postgres
 from bench.systems.sherpa import SHERPA, Sherpa
 
@@ -62,7 +62,8 @@ def _sherpa(folder: Path, source: Path) -> Iterator[_Contender]:
 @contextmanager
 def _mongodb(folder: Path, source: Path) -> Iterator[_Contender]:
     with Mongo().start(folder) as server:
-        collection = server.create_collection(TABLE)
+        # Not clustered, as elsewhere: keys in no order would keep rewriting its pages.
+        collection = server.client[DATABASE].create_collection(TABLE)
         loader: Command = [sys.executable, "-m", "bench.generators.insert_many", server.uri]
         target: Command = [collection.full_name, source, str(_MONGO_LOADERS)]
         loaders: list[Command] = [[*loader, *target, str(n)] for n in range(_MONGO_LOADERS)]

@@ -9,9 +9,9 @@ import pytest
 
 from sherpa import Client
 from sherpa.bulk.check import Policy
-from sherpa.bulk.loading import gathering, inputs, spills, workers
+from sherpa.bulk.loading import gathering, inputs, pacing, spills, workers
 from sherpa.bulk.loading.loader import LoadStopped
-from sherpa.bulk.loading.pacing import GENTLE, Pacer
+from sherpa.bulk.loading.pacing import FULL, GENTLE, Pacer
 from sherpa.bulk.loading.pairs import PairReader
 from sherpa.model.errors import Forbidden
 from tests.bulk.loads import lines, load, numbered, refused, saved, stored
@@ -166,6 +166,17 @@ def test_it_gives_way_to_traffic_on_its_table_or_another(own_cluster, tmp_path):
             lambda: busy.multiget(["k"] * 200) and load(db, "busy", path, gives_way=True).gave_way
         )
         assert not load(db, "busy", path, gives_way=False).gave_way
+
+
+def test_a_gentle_load_rests_three_times_as_long_as_a_batch_took(monkeypatch):
+    pacer, rests = Pacer(None, None, gives_way=False), []
+    monkeypatch.setattr(pacing, "monotonic", iter([0, 0.125, 1, 1.125]).__next__)
+    monkeypatch.setattr(pacer.ending, "wait", rests.append)
+    for pace in FULL, GENTLE:
+        monkeypatch.setattr(pacer, "_pace", pace)
+        with pacer.turn():
+            pass
+    assert rests == [0.375]
 
 
 def test_a_killed_load_resumes_and_a_tenant_can_load(tmp_path):
