@@ -9,10 +9,10 @@ from typing import Any, NoReturn
 from sherpa.archive.contents import Contents, Life, as_text
 from sherpa.archive.copying import SEGMENT_BYTES, copy_log
 from sherpa.archive.rebuilding import rebuild
-from sherpa.archive.retention import Retention, wants_snapshot
+from sherpa.archive.retention import Retention
 from sherpa.archive.snapshots import take_snapshot
 from sherpa.archive.stock import Stock
-from sherpa.control.archive_calls import CURSOR, DescribeArchive
+from sherpa.control.archive_calls import CURSOR, DescribeArchive, FindSafeTime
 from sherpa.control.stream_calls import TakeMoment
 from sherpa.feed.feed import open_cursor
 from sherpa.model.errors import SherpaError
@@ -28,6 +28,7 @@ ROUND_SECONDS = 10.0
 _LOOK_SECONDS = 0.5
 _FLUSH_SECONDS = 15.0
 _PRUNE_SECONDS = 60.0
+_STOCK_SECONDS = 3600.0
 _LONGEST_PAUSE_SECONDS = 10.0
 _WARN_SECONDS = 60.0
 
@@ -47,7 +48,7 @@ class Archiver:
         self._retention, self._wall_ns = retention, wall_ns
         self._copying = asyncio.Lock()
         self._is_in_step = False  # with what the archive holds
-        self._copied_at = self._pruned_at = now()
+        self._copied_at = self._pruned_at = self._stocked_at = now()
         self._problems: dict[str, str] = {}
         self.has_a_snapshot = asyncio.Event()
 
@@ -63,15 +64,20 @@ class Archiver:
     async def _answer(self, call: Call[Any]) -> object:
         if isinstance(call, ReadArchived):
             return await self._stock.read(call)
+        if isinstance(call, FindSafeTime):
+            async with self._copying:
+                await self._stock.take_stock()
+            return as_text(time_ns) if (time_ns := self._stock.safe_before_ns) else None
         assert isinstance(call, DescribeArchive)
+        unfinished = None
         if call.flush:
-            await asyncio.wait(
-                [spawn(self._attempt("Copying logs", self._copy))], timeout=_FLUSH_SECONDS
-            )
+            copying = spawn(self._attempt("Copying logs", self._copy))
+            _, unfinished = await asyncio.wait([copying], timeout=_FLUSH_SECONDS)
         contents = self._stock.contents
         earliest = next((as_text(each.ended_ns + 999) for each in contents.restorable()), None)
         latest = as_text(contents.through_ns) if contents.through_ns else None
-        problem = " ".join(self._problems.values()) or None
+        slow = "Copying logs has not finished, and goes on." if unfinished else None
+        problem = " ".join(self._problems.values()) or slow
         return ArchiveInfo(self._url, earliest, latest, self._stock.size, problem)
 
     async def _repeat(self, what: str, work: Callable[[], Awaitable[None]]) -> NoReturn:
@@ -119,8 +125,10 @@ class Archiver:
         """A unit that is down keeps `through_ns` where it is, but not the others' logs out."""
         directory, stock = self._directory, self._stock
         async with self._copying:
-            if not self._is_in_step:
+            is_stale = not self._is_in_step or now() > self._stocked_at + _STOCK_SECONDS
+            if is_stale or await stock.has_vanished():
                 await stock.take_stock()
+                self._stocked_at = now()
             self._is_in_step, self._copied_at = False, now()
             obstacles, through_ns = list[SherpaError](), 0
             try:
@@ -134,6 +142,7 @@ class Archiver:
                 table.id: Life(table.name, table.definition, 0) for table in directory.map.tables
             }
             held = set(directory.atlas.held_by(directory.region))
+            ends = {unit: last.offset for unit, last in directory.map.retired.items()}
             for unit, link in directory.units.items():
                 try:
                     await copy_log(stock, unit, link)
@@ -144,6 +153,9 @@ class Archiver:
 
             def advance(contents: Contents) -> None:
                 contents.through_ns = max(through_ns, contents.through_ns)
+                for unit in [*ends, *stock.segments]:
+                    known = contents.ends.get(unit, 0), ends.get(unit, 0), stock.end_of(unit)
+                    contents.ends[unit] = max(known)
                 contents.tables = tables | contents.tables  # some began before the log, or in a gap
                 for table, life in contents.tables.items():
                     if table not in held and life.created_ns < through_ns:
@@ -155,13 +167,13 @@ class Archiver:
     async def _keep_house(self) -> None:
         """Rebuilds, snapshots and pruning take turns, so none loses a file that it is reading."""
         directory, stock = self._directory, self._stock
-        for unit in directory.map.rebuilding:
-            if unit in directory.units:
-                await self._copy()
-                await rebuild(directory, stock, unit)
+        if (units := directory.map.rebuilding) and directory.units.keys() >= set(units):
+            self._is_in_step = False  # an operator may have mended the archive since
+            await self._copy()
+            await rebuild(directory, stock, units)
         if not stock.is_known or directory.map.rebuilding:
             return
-        if is_due := wants_snapshot(stock.contents, stock.segments, self._retention):
+        if is_due := stock.wants_snapshot(self._retention):
             await stock.remove_unlisted_snapshots()
             await take_snapshot(directory, stock)
             await self._copy()

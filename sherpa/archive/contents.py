@@ -1,5 +1,6 @@
 """What an archive holds. docs/formats.md describes its files."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -27,6 +28,9 @@ class Segment(NamedTuple):
     @property
     def name(self) -> str:
         return f"logs/{self.unit}/{self.start:020}-{self.end:020}"
+
+
+type Segments = dict[str, list[Segment]]  # by unit, in order
 
 
 class Snapshot(msgspec.Struct, frozen=True):
@@ -62,7 +66,7 @@ class _Versioned(msgspec.Struct):
 class Contents(_Versioned):
     number: int = 0
     through_ns: int = 0  # every change up to this time is in a segment, or in a gap
-    gap_ns: int = 0  # when a log was last found to have outrun the archiver
+    ends: dict[str, int] = {}  # how far that takes each log. A missing file shows by this
     tables: dict[int, Life] = {}
     snapshots: list[Snapshot] = []  # the oldest first
 
@@ -86,8 +90,7 @@ def write_contents(shelf: Shelf, contents: Contents) -> None:
         shelf.remove(f"contents/{name}")
 
 
-def read_segments(shelf: Shelf) -> dict[str, list[Segment]]:
-    """By unit, in order."""
+def read_segments(shelf: Shelf) -> Segments:
     return {
         unit: [
             Segment(unit, int(name[:20]), int(name[21:]), size)
@@ -95,6 +98,28 @@ def read_segments(shelf: Shelf) -> dict[str, list[Segment]]:
         ]
         for unit in sorted(shelf.sizes("logs"))
     }
+
+
+def is_torn(shelf: Shelf, snapshot: Snapshot) -> bool:
+    return len(shelf.sizes(snapshot.folder)) < sum(snapshot.parts.values())
+
+
+def stretches(
+    snapshot: Snapshot, contents: Contents, segments: Segments
+) -> dict[str, list[Segment | None]]:
+    """By unit, what follows the snapshot. None stands for a gap."""
+
+    def of_unit(unit: str) -> Iterator[Segment | None]:
+        offset = snapshot.starts.get(unit, 0)
+        for segment in segments.get(unit, ()):
+            if segment.end > offset:
+                yield from (None, segment) if segment.start > offset else (segment,)
+                offset = segment.end
+        if offset < contents.ends.get(unit, 0):
+            yield None
+
+    units = sorted({*segments, *contents.ends}.difference(snapshot.retired))
+    return {unit: list(of_unit(unit)) for unit in units}
 
 
 def as_text(time_ns: int) -> str:

@@ -61,7 +61,6 @@ async def _skip_gap(stock: Stock, unit: str, link: Link) -> int:
         logger.warning(
             "The log of %s outran the archive, which has a gap until its next snapshot.", unit
         )
-    await stock.amend(lambda contents: setattr(contents, "gap_ns", pledge.clock_ns + 1))
     return pledge.start.offset
 
 

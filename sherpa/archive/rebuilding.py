@@ -4,7 +4,7 @@ repeated, so a restart takes it from the top."""
 from collections import defaultdict
 from contextlib import suppress
 
-from sherpa.archive.contents import Snapshot
+from sherpa.archive.contents import Snapshot, stretches
 from sherpa.archive.replay import Replay, in_batches
 from sherpa.archive.stock import Stock
 from sherpa.control.calls import UnitRebuilt
@@ -15,7 +15,7 @@ from sherpa.model.tables import Table
 from sherpa.replication.comparing import Comparison
 from sherpa.replication.repairing import Repair
 from sherpa.router.directory import Directory
-from sherpa.rpc.calls import Link, ask
+from sherpa.rpc.calls import Call, Link, ask
 from sherpa.storage.archive_calls import Recover, Refill, Reopen
 from sherpa.storage.calls import Report
 from sherpa.storage.region_calls import RaiseHorizons, Survey
@@ -23,18 +23,23 @@ from sherpa.storage.region_calls import RaiseHorizons, Survey
 _NOTHING = Snapshot(0, 0, {}, [], {}, 0)
 
 
-async def rebuild(directory: Directory, stock: Stock, unit: str) -> None:
-    """Every other unit's log must be archived first: a shard may have come from one of them."""
-    link = directory.units[unit]
-    tables = [t for t in directory.map.tables if any(shard.unit == unit for shard in t.shards)]
-    empty = [table for table in tables if not (await ask(link, Report(table.id))).shards]
-    clock_ns = await _refill(stock, unit, link, {table.id: table for table in empty})
+async def rebuild(directory: Directory, stock: Stock, units: list[str]) -> None:
+    """Every other unit's log must be archived first: a shard may have come from one of them.
+    A repair covers a whole table, so units that were lost together are rebuilt together."""
+    tables, clock_ns = directory.map.tables, 0
+    holders = {t.id: [u for u in units if any(s.unit == u for s in t.shards)] for t in tables}
+    for unit in units:
+        link, own = directory.units[unit], [t for t in tables if unit in holders[t.id]]
+        empty = {t.id: t for t in own if not (await ask(link, Report(t.id))).shards}
+        clock_ns = max(clock_ns, await _refill(stock, unit, link, empty))
     shared = directory.atlas.shared_by(directory.region)
     # A region that is away holds up only the tables that it shares.
     for table in sorted(tables, key=lambda each: each.id in shared):
-        with suppress(TableNotFound):
-            await _recover(directory, link, table, clock_ns)
-    await ask(directory.controller, UnitRebuilt(unit))
+        if links := [directory.units[unit] for unit in holders[table.id]]:
+            with suppress(TableNotFound):
+                await _recover(directory, links, table, clock_ns)
+    for unit in units:
+        await ask(directory.controller, UnitRebuilt(unit))
     await directory.refresh()
 
 
@@ -49,9 +54,9 @@ async def _refill(stock: Stock, unit: str, link: Link, tables: dict[int, Table])
         return own is not None and own.holding(key[keys.TABLE_ID_BYTES :]) is not None
 
     # It may end after the lost log does, and then it has more.
-    snapshot = stock.contents.snapshots[-1] if stock.contents.snapshots else _NOTHING
-    segments = {name: list(own) for name, own in stock.segments.items()}
-    replay = Replay(stock.shelf, snapshot, segments, wants, until_ns=None)
+    snapshot = stock.base or _NOTHING
+    logs = stretches(snapshot, stock.contents, stock.segments)
+    replay = Replay(stock.shelf, snapshot, logs, wants, until_ns=None)
     batches = in_batches(replay.rows(list(tables)))
     while tables and (batch := await stock.do(lambda: next(batches, None))):
         by_table = defaultdict[int, dict[bytes, bytes]](dict)
@@ -68,7 +73,7 @@ async def _once_there_is_room(link: Link, call: Refill) -> None:
             return await ask(link, call)
 
 
-async def _recover(directory: Directory, link: Link, table: Table, clock_ns: int) -> None:
+async def _recover(directory: Directory, links: list[Link], table: Table, clock_ns: int) -> None:
     """The horizon is the peers'. Below it they may have forgotten a delete that the unit lost, so
     there a record that they lack must go."""
     atlas, here = directory.atlas, directory.region
@@ -79,12 +84,17 @@ async def _recover(directory: Directory, link: Link, table: Table, clock_ns: int
         horizon = max(
             horizon, (await Comparison(directory, table.id, peer, False).ask_there(glance)).horizon
         )
-    await ask(link, Recover(table, clock_ns, horizon))
+
+    async def tell_each(call: Call[None]) -> None:
+        for link in links:
+            await ask(link, call)
+
+    await tell_each(Recover(table, clock_ns, horizon))
     for peer in peers:
         while True:
-            await ask(link, RaiseHorizons(here.id, {table.id: horizon}))
+            await tell_each(RaiseHorizons(here.id, {table.id: horizon}))
             await (repair := Repair(directory, table.id, peer, overwrite=False)).run()
             if repair.source_horizon <= horizon:
                 break
             horizon = repair.source_horizon
-    await ask(link, Reopen(table.id))
+    await tell_each(Reopen(table.id))

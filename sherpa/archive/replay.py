@@ -7,7 +7,7 @@ from operator import itemgetter
 from sherpa.archive.contents import Rows, Segment, Snapshot, as_text
 from sherpa.archive.shelf import Shelf, fetch
 from sherpa.model import keys
-from sherpa.model.errors import CursorExpired
+from sherpa.model.errors import CursorExpired, NotFound
 from sherpa.model.limits import MIB
 from sherpa.model.stamps import time_ns_of
 from sherpa.storage import entries, receipts
@@ -25,12 +25,12 @@ class Replay:
         self,
         shelf: Shelf,
         snapshot: Snapshot,
-        segments: dict[str, list[Segment]],
+        logs: dict[str, list[Segment | None]],
         wants: Callable[[bytes], bool],
         until_ns: int | None,
     ) -> None:
-        """With no `until_ns` it reads all that there is, past any gaps."""
-        self._shelf, self._snapshot, self._segments = shelf, snapshot, segments
+        """With no `until_ns` it reads all that there is, past gaps and missing files."""
+        self._shelf, self._snapshot, self._logs = shelf, snapshot, logs
         self._wants, self._until_ns = wants, until_ns
         self.clock_ns = snapshot.ended_ns  # the latest that it has met
 
@@ -39,17 +39,23 @@ class Replay:
         for table in tables:
             prefix = keys.table_prefix(table)
             for number in range(self._snapshot.parts.get(table, 0)):
-                for place, record, annex in fetch(
-                    self._shelf, self._snapshot.part_name(table, number), Rows
-                ):
+                for place, record, annex in self._part(table, number):
                     if self._wants(key := prefix + place):
                         yield from [(key, key, record)] * bool(record)
                         yield from [(key, keys.ANNEX + key, annex)] * bool(annex)
-        logs = [
-            self._changes(unit) for unit in self._segments if unit not in self._snapshot.retired
-        ]
         # A key's sequences rise even across moves, so this puts its changes in order.
-        yield from map(itemgetter(1), heapq.merge(*logs, key=itemgetter(0)))
+        yield from map(
+            itemgetter(1), heapq.merge(*map(self._changes, self._logs), key=itemgetter(0))
+        )
+
+    def _part(self, table: int, number: int) -> Rows:
+        name, rows = self._snapshot.part_name(table, number), list[tuple[bytes, bytes, bytes]]()
+        try:
+            rows = fetch(self._shelf, name, Rows)
+        except FileNotFoundError:
+            if self._until_ns is not None:
+                raise NotFound(f"The archive's file {name} is missing.") from None
+        return rows
 
     def _changes(self, unit: str) -> Iterator[tuple[int, Row]]:
         time_ns = began_ns = self._snapshot.began_ns
@@ -65,19 +71,17 @@ class Replay:
                 yield from ((time_ns, row) for row in _rows_of(entry) if self._wants(row[0]))
 
     def _entries(self, unit: str) -> Iterator[Entry]:
-        offset = self._snapshot.starts.get(unit, 0)
-        for segment in self._segments[unit]:
-            if segment.end <= offset:
-                continue
-            if segment.start > offset and self._until_ns is not None:
+        start = self._snapshot.starts.get(unit, 0)
+        for segment in self._logs[unit]:
+            if segment:
+                for payload, end in fetch(self._shelf, segment.name, Batches):
+                    if end.offset > start:
+                        yield from decode_entries(payload)
+            elif self._until_ns is not None:
                 raise CursorExpired(
-                    f"The archive has a gap at {as_text(self._until_ns)}: the log of {unit} "
-                    "outran it. Choose an earlier or a later time."
+                    f"The archive has a gap at {as_text(self._until_ns)}: it lacks a part of the "
+                    f"log of {unit}. Choose an earlier or a later time."
                 )
-            for payload, end in fetch(self._shelf, segment.name, Batches):
-                if end.offset > offset:
-                    yield from decode_entries(payload)
-            offset = segment.end
 
 
 def in_batches(rows: Iterator[Row]) -> Iterator[dict[bytes, Row]]:

@@ -1,25 +1,44 @@
 """Bringing a table back as it was. This reads the archive itself, and writes as any client does."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import msgspec
 
-from sherpa.archive.contents import Contents, Life, Snapshot, as_text, read_contents, read_segments
-from sherpa.archive.replay import Replay, in_batches
+from sherpa.archive.contents import (
+    Contents,
+    Life,
+    Snapshot,
+    as_text,
+    read_contents,
+    read_segments,
+    stretches,
+)
+from sherpa.archive.replay import Replay, Row, in_batches
 from sherpa.archive.shelf import Shelf
 from sherpa.client.blocking import Client, Table
 from sherpa.client.writes import Write
-from sherpa.model import keys
-from sherpa.model.errors import BadRequest, Conflict, NotFound, SherpaError, TableNotFound, excerpt
+from sherpa.model import keys, limits
+from sherpa.model.errors import (
+    BadRequest,
+    Conflict,
+    NotFound,
+    SherpaError,
+    TableNotFound,
+    Unavailable,
+    excerpt,
+)
 from sherpa.model.records import fields_of
 from sherpa.model.tables import Definition
+
+_LISTED_LIVES = 10
 
 
 class Restored(msgspec.Struct):
     table: str
     at: str
     records: int
+    too_large: list[str]  # keys. Only a merge between regions makes such a record
 
 
 def restore(
@@ -29,31 +48,40 @@ def restore(
     at_ns: int | None,
     new_name: str,
     advance: Callable[[int], None],
+    set_aside: Callable[[dict[str, bytes]], None],
 ) -> Restored:
     """With no time, it is the latest moment at which the table existed."""
-    number, life, snapshot, at_ns = choose(read_contents(shelf), name, at_ns)
-    prefix = keys.table_prefix(number)
+    number, life, snapshot, at_ns = choose(contents := read_contents(shelf), name, at_ns)
+    prefix, logs = keys.table_prefix(number), stretches(snapshot, contents, read_segments(shelf))
     key_at = len(prefix) + keys.HASH_BYTES * (life.definition.kind == "hash")
-    replay = Replay(
-        shelf, snapshot, read_segments(shelf), lambda key: key.startswith(prefix), at_ns
-    )
-    table = _created(db, new_name, life.definition)
-    try:
+    replay = Replay(shelf, snapshot, logs, lambda key: key.startswith(prefix), at_ns)
+    too_large: dict[str, bytes] = {}
+
+    def write_of(row: Row) -> Write:
+        key, fields = row[0][key_at:].decode(), fields_of(row[2]) if row[2] else b""
+        too_large.pop(key, None)
+        if len(fields) > limits.RECORD_BYTES:
+            too_large[key] = fields
+        elif fields:
+            return Write(key, msgspec.Raw(fields), replace=True)
+        return Write(key, delete=True)
+
+    with _created(db, new_name, life.definition) as table:
         for batch in in_batches(row for row in replay.rows([number]) if row[0] is row[1]):
-            writes = [_write_of(key[key_at:].decode(), record) for key, _, record in batch.values()]
-            for result in table.multiset(writes, remember=False):
+            for result in table.multiset(map(write_of, batch.values()), remember=False):
                 if isinstance(result, SherpaError):
                     raise result
             advance(sum(len(row[2]) for row in batch.values()))
-    except BaseException:
-        with suppress(SherpaError):
-            db.drop_table(new_name)  # a part must not pass for the whole
-        raise
-    return Restored(new_name, as_text(at_ns), sum(shard.records or 0 for shard in table.shards()))
+        if too_large:
+            set_aside(too_large)
+    records = sum(shard.records or 0 for shard in table.shards())
+    return Restored(new_name, as_text(at_ns), records, list(too_large))
 
 
 def choose(contents: Contents, name: str, at_ns: int | None) -> tuple[int, Life, Snapshot, int]:
     """The table's id and life, the snapshot to start from, and the moment."""
+    if not contents.number:
+        raise NotFound("There is no archive there. Its URL is a folder that has `contents` in it.")
     if not (snapshots := contents.restorable()):
         raise NotFound("The archive holds no whole snapshot yet. `sherpa archive` may say why.")
     lives = [
@@ -62,6 +90,11 @@ def choose(contents: Contents, name: str, at_ns: int | None) -> tuple[int, Life,
     if not lives:
         raise TableNotFound(f"The archive holds no table {excerpt(name)}.")
     if at_ns is None:
+        if len(lives) > 1 and lives[-1][1].dropped_ns:  # the last may be a restore that failed
+            ends = ", ".join(as_text(life.dropped_ns or 0) for _, life in lives[-_LISTED_LIVES:])
+            raise Conflict(
+                f"Several tables were named {name!r}. Give --at when yours was dropped: {ends}."
+            )
         at_ns = min(contents.through_ns, lives[-1][1].dropped_ns or contents.through_ns)
     if not snapshots[0].ended_ns <= at_ns <= contents.through_ns:
         earliest, latest = as_text(snapshots[0].ended_ns + 999), as_text(contents.through_ns)
@@ -74,6 +107,8 @@ def choose(contents: Contents, name: str, at_ns: int | None) -> tuple[int, Life,
             f"Table {name!r} was created only at {as_text(lives[0][1].created_ns)}."
         )
     number, life = born[-1]
+    if life.dropped_ns and as_text(at_ns) == as_text(life.dropped_ns):
+        at_ns = min(life.dropped_ns, contents.through_ns)  # it is shown only to the microsecond
     if life.dropped_ns and at_ns > life.dropped_ns:
         raise TableNotFound(
             f"Table {name!r} was dropped at {as_text(life.dropped_ns)}. Give a time before that."
@@ -86,14 +121,16 @@ def choose(contents: Contents, name: str, at_ns: int | None) -> tuple[int, Life,
     return number, life, usable[-1], at_ns
 
 
-def _created(db: Client, name: str, like: Definition) -> Table:
+@contextmanager
+def _created(db: Client, name: str, like: Definition) -> Iterator[Table]:
+    """It is dropped on a failure, since a part must not pass for the whole."""
     with suppress(TableNotFound):
         db.table(name).describe()
         raise Conflict(f"There is a table {name!r}. Restore under a new name, or drop it first.")
     regions = like.regions and [
         each.name for each in db.regions() if each.name in like.regions and each.state == "active"
     ]
-    return db.create_table(
+    table = db.create_table(
         name,
         kind=like.kind,
         consistency=like.consistency,
@@ -101,9 +138,13 @@ def _created(db: Client, name: str, like: Definition) -> Table:
         split_at=like.split_at,
         regions=regions or None,
     )
-
-
-def _write_of(key: str, record: bytes) -> Write:
-    if not record:
-        return Write(key, delete=True)
-    return Write(key, msgspec.Raw(fields_of(record)), replace=True)
+    try:
+        yield table
+    except BaseException as cause:
+        try:
+            db.drop_table(name)
+        except SherpaError:
+            raise Unavailable(
+                f"{cause} Table {name!r} holds only a part. Drop it.".strip()
+            ) from None
+        raise

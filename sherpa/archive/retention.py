@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-from sherpa.archive.contents import Contents, Segment, Snapshot
+from sherpa.archive.contents import Contents, Segment, Segments, Snapshot, stretches
 
 _DAY_NS = 86_400 * 10**9
 _SHARES = 4  # of the time and of the size that are allowed, between snapshots
-
-type Segments = dict[str, list[Segment]]
 
 
 class Retention(NamedTuple):
@@ -18,13 +16,17 @@ class Retention(NamedTuple):
 
 
 def wants_snapshot(contents: Contents, segments: Segments, retention: Retention) -> bool:
-    if not contents.snapshots or contents.snapshots[-1].began_ns < contents.gap_ns:
+    if not contents.snapshots or has_gap(contents.snapshots[-1], contents, segments):
         return True
     last = contents.snapshots[-1]
     logged = sum(each.size for each in needed_by(last, segments))
     # Time passes only with writes, so an idle region takes none.
     is_old = contents.through_ns - last.ended_ns > min(_DAY_NS, retention.seconds * 1e9 / _SHARES)
     return is_old or logged > max(last.size, retention.most_bytes // _SHARES)
+
+
+def has_gap(since: Snapshot, contents: Contents, segments: Segments) -> bool:
+    return any(None in own for own in stretches(since, contents, segments).values())
 
 
 def worth_keeping(

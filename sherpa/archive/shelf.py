@@ -35,7 +35,10 @@ def fetch(shelf: Shelf, name: str, kind: Any) -> Any:
     try:
         return msgspec.msgpack.decode(lz4.frame.decompress(data), type=kind)
     except (RuntimeError, msgspec.DecodeError) as error:
-        raise OSError(f"The archive's file {name} is damaged: {error}") from None
+        raise OSError(
+            f"The archive's file {name} is damaged ({error}). Put back a good copy, or delete it "
+            "to give up what it held."
+        ) from None
 
 
 class UrlShelf:

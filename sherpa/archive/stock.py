@@ -6,12 +6,16 @@ from bisect import bisect_right
 from collections.abc import Callable
 from copy import deepcopy
 from functools import lru_cache, partial
+from itertools import compress
 from operator import attrgetter
 
 from sherpa.archive import retention
 from sherpa.archive.contents import (
     Contents,
     Segment,
+    Segments,
+    Snapshot,
+    is_torn,
     read_contents,
     read_segments,
     write_contents,
@@ -29,7 +33,8 @@ class Stock:
     def __init__(self, shelf: Shelf, offload: Offload) -> None:
         self.shelf, self._offload = shelf, offload
         self.contents = Contents()
-        self.segments: dict[str, list[Segment]] = {}
+        self.segments: Segments = {}
+        self._torn: set[str] = set()  # snapshots' folders that lack a file
         self.is_known = False
         self._is_in_doubt = False  # a list whose write failed may have been stored all the same
         self._saving = asyncio.Lock()
@@ -47,11 +52,37 @@ class Stock:
             raise Unavailable(f"The archive cannot be used: {error.strerror or error}") from None
 
     async def take_stock(self) -> None:
-        """At the start, and after a failure, which may have left a file that we do not know of."""
+        """A failure may have left a file that we do not know of, and others may delete one."""
         async with self._saving:
             contents = await self.do(partial(read_contents, self.shelf))
-            self.segments = await self.do(partial(read_segments, self.shelf))
-            self.contents, self.is_known = contents, True
+            segments = await self.do(partial(read_segments, self.shelf))
+            torn = [await self.do(partial(is_torn, self.shelf, s)) for s in contents.snapshots]
+            self._torn = {each.folder for each in compress(contents.snapshots, torn)}
+            self.contents, self.segments, self.is_known = contents, segments, True
+
+    async def has_vanished(self) -> bool:
+        return bool(self.contents.number) and not await self.do(
+            partial(self.shelf.sizes, "contents")
+        )
+
+    @property
+    def base(self) -> Snapshot | None:
+        """For a rebuild: the newest snapshot, and one that has all its files if any has."""
+        snapshots = self.contents.snapshots
+        return max(snapshots, key=lambda s: (s.folder not in self._torn, s.began_ns), default=None)
+
+    @property
+    def safe_before_ns(self) -> int | None:
+        """A rebuild finds every write up to this time."""
+        if (base := self.base) is None or base.folder in self._torn:
+            return None
+        if retention.has_gap(base, self.contents, self.segments):
+            return base.began_ns
+        return max(base.began_ns, self.contents.through_ns)
+
+    def wants_snapshot(self, rules: Retention) -> bool:
+        lacks_files = any(last.folder in self._torn for last in self.contents.snapshots[-1:])
+        return lacks_files or retention.wants_snapshot(self.contents, self.segments, rules)
 
     async def amend(self, change: Callable[[Contents], object]) -> None:
         async with self._saving:

@@ -2,6 +2,8 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
 
 import click
 
@@ -9,10 +11,11 @@ from sherpa.archive.contents import as_nanoseconds
 from sherpa.archive.restoring import restore as restore_table
 from sherpa.archive.shelf import UrlShelf
 from sherpa.cli.dfs.common import progress
-from sherpa.cli.options import json_option, print_result, with_client
+from sherpa.cli.options import end_as_on_ctrl_c, json_option, print_result, with_client
 from sherpa.client.blocking import Client
 from sherpa.dfs.client.places import from_environment
 from sherpa.model.tables import checked_name
+from sherpa.model.values import to_json
 
 _AGO = re.compile(r"(\d{1,7}) ?(s|m|h|d)(?:ec|econd|in|inute|our|ay)?s? ago")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
@@ -67,8 +70,20 @@ def restore(
     """
     checked_name(new_name)
     shelf = UrlShelf(from_environment(db.url), url_of_archive or db.archive(flush=True).url)
+    aside = Path(f"{new_name}.too-large.jsonl")
+    end_as_on_ctrl_c()
     with progress("Restoring", None) as advance:
-        done = restore_table(db, shelf, table, at_ns, new_name, advance)
+        done = restore_table(db, shelf, table, at_ns, new_name, advance, partial(_save, aside))
     print_result(
         done, as_json, f"{new_name} is {table} as of {done.at}. Records: {done.records:,}."
     )
+    if done.too_large:
+        raise click.ClickException(
+            f"It lacks {len(done.too_large):,} that are over a record's limit. They are in {aside}."
+        )
+
+
+def _save(path: Path, records: dict[str, bytes]) -> None:
+    with path.open("xb") as file:
+        for key, fields in records.items():
+            file.write(b'{"key":%b,"fields":%b}\n' % (to_json(key), fields))

@@ -1,9 +1,12 @@
 """`sherpa unit`."""
 
+from collections.abc import Iterator
+
 import click
 
 from sherpa.cli.options import ask_first, json_option, print_result, with_client, yes_option
 from sherpa.client.blocking import Client
+from sherpa.model.replies import Rebuild
 
 _name = click.argument("name", metavar="UNIT")
 
@@ -56,19 +59,19 @@ def remove(db: Client, /, name: str, as_json: bool) -> None:
 @with_client
 def rebuild(db: Client, /, name: str, yes: bool, as_json: bool) -> None:
     """Replace a unit whose disk is gone, from the archive and from the other regions."""
-    outlook = db.rebuild_unit(name)
-    since = f"after {outlook.safe_before}" if outlook.safe_before else "ever"
-    shared = [table for table in outlook.tables if table not in outlook.unshared_tables]
-    for tables, which in (
-        (outlook.unshared_tables, ""),
-        (shared, ", if they reached no other region"),
-    ):
-        if tables:
-            click.echo(
-                f"Writes that {name} took {since} may be lost{which}: {', '.join(tables)}.",
-                err=True,
-            )
-    click.echo("Streams' cursors expire, and subscriptions start again from a snapshot.", err=True)
-    ask_first(yes, "rebuild")
+    if not (outlook := db.rebuild_unit(name)).successor:
+        for line in _warnings(outlook):
+            click.echo(line, err=True)
+        ask_first(yes, "rebuild")
     done = db.rebuild_unit(name, confirm=True)
     print_result(done, as_json, f"{done.successor} has taken the place of {name}.")
+
+
+def _warnings(outlook: Rebuild) -> Iterator[str]:
+    since = f"took after {outlook.safe_before}" if outlook.safe_before else "ever took"
+    lost = f"Writes that {outlook.unit} {since} may be lost"
+    if outlook.unshared_tables:
+        yield f"{lost}: {', '.join(outlook.unshared_tables)}."
+    if shared := [table for table in outlook.tables if table not in outlook.unshared_tables]:
+        yield f"{lost}, if they reached no other region: {', '.join(shared)}."
+    yield "Streams' cursors expire, and subscriptions start again from a snapshot."

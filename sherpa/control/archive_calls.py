@@ -11,3 +11,9 @@ class DescribeArchive(Call[ArchiveInfo]):
     seconds = limits.ADMIN_SECONDS
 
     flush: bool  # first archive all that has been written, as far as that can be done soon
+
+
+class FindSafeTime(Call[str | None]):
+    """Up to when a rebuild would find every write in the archive."""
+
+    seconds = limits.ADMIN_SECONDS

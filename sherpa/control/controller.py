@@ -42,6 +42,7 @@ class Controller:
         self._tables = Tables(registry)
         self._shards = Shards(registry)
         self._units = Units(registry)
+        self._losses = losing.Losses(registry)
         self._regions = Regions(registry, self._tables)
         self._streams = Streams(registry, brokers)
         self._quotas = Quotas(registry)
@@ -84,7 +85,7 @@ class Controller:
             case calls.SetUnitState():
                 return await self._units.set_state(call)
             case calls.GiveUpUnit(name):
-                return await losing.give_up(registry, name)
+                return await self._losses.give_up(name)
             case calls.UnitRebuilt(name):
                 await registry.change(partial(losing.once_rebuilt, name=name))
             case calls.CreateTable(name, definition, asked_in):

@@ -15,17 +15,38 @@ from sherpa.model.tables import Shard
 from sherpa.storage.calls import AbortMove, EndMove, Report
 
 
-async def give_up(registry: Registry, name: str) -> str:
-    if name not in registry.catalog.lost:
-        roster.check_member(registry.catalog, name)
-        if await registry.live([name]):
-            raise unit_is_up(name)
-        survivors_own = {
-            operation: await _end_at_survivor(registry, operation, name)
-            for operation in _operations_of(registry.catalog, name)
-        }
-        await registry.change(partial(_with_successor, name=name, survivors_own=survivors_own))
-    return registry.catalog.lost[name]
+class Losses:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        # Units that an operator gave up in vain, each with the move whose other end was down.
+        self._forsaken: set[tuple[str, int]] = set()
+
+    async def give_up(self, name: str) -> str:
+        registry = self._registry
+        if name not in registry.catalog.lost:
+            roster.check_member(registry.catalog, name)
+            if await registry.live([name]):
+                raise unit_is_up(name)
+            lost = [name, *sorted(await self._lost_with(name))]
+            survivors_own = {
+                operation: await _end_at_survivor(registry, operation, lost)
+                for operation in _operations_of(registry.catalog, lost)
+            }
+            await registry.change(partial(_with_successors, lost=lost, survivors_own=survivors_own))
+        return registry.catalog.lost[name]
+
+    async def _lost_with(self, name: str) -> set[str]:
+        """Only a move's other end knows whether it has the shard, unless that is lost too."""
+        plans = (each.plan for each in _operations_of(self._registry.catalog, [name]))
+        moves = [(_other_end(p, [name]), p.number) for p in plans if isinstance(p, Move)]
+        down = [move for move in moves if not await self._registry.live([move[0]])]
+        self._forsaken.update((name, number) for _, number in down)
+        if awaited := set(down) - self._forsaken:
+            raise Conflict(
+                f"{name} was moving a shard with {min(awaited)[0]}, which is down. Start that "
+                "first, or if it is lost too, rebuild it now."
+            )
+        return {other for other, _ in down}
 
 
 def unit_is_up(name: str) -> Conflict:
@@ -43,61 +64,52 @@ def once_rebuilt(catalog: Catalog, name: str) -> Catalog:
     return replace(catalog, rebuilding=rest, relations=replace(relations, gaps=gaps))
 
 
-def _operations_of(catalog: Catalog, name: str) -> list[Operation]:
+def _operations_of(catalog: Catalog, names: list[str]) -> list[Operation]:
     def takes_part(operation: Operation) -> bool:
         if isinstance(plan := operation.plan, Move):
-            return name in (plan.source, plan.target)
-        return operations.shard_in(catalog.tables[operation.table].table, plan.shard).unit == name
+            return plan.source in names or plan.target in names
+        return operations.shard_in(catalog.tables[operation.table].table, plan.shard).unit in names
 
     return list(filter(takes_part, catalog.operations.values()))
 
 
-async def _end_at_survivor(registry: Registry, operation: Operation, lost: str) -> bool:
+def _other_end(move: Move, lost: list[str]) -> str:
+    return move.target if move.source in lost else move.source
+
+
+async def _end_at_survivor(registry: Registry, operation: Operation, lost: list[str]) -> bool:
     """Says whether the move's other unit is left with the shard."""
-    if not isinstance(move := operation.plan, Move):
+    if not isinstance(move := operation.plan, Move) or (survivor := _other_end(move, lost)) in lost:
         return False
-    survivor = move.target if move.source == lost else move.source
-    if not await registry.live([survivor]):
-        raise Conflict(
-            f"{lost} was moving a shard with {survivor}, which is down. Start that first."
-        )
     if survivor == move.source:
         await registry.ask(survivor, AbortMove(move.number))
     await registry.ask(survivor, EndMove(move.number))
     return move.shard in (await registry.ask(survivor, Report(move.table))).shards
 
 
-def _with_successor(catalog: Catalog, name: str, survivors_own: dict[Operation, bool]) -> Catalog:
-    if name in catalog.lost:
+def _with_successors(
+    catalog: Catalog, lost: list[str], survivors_own: dict[Operation, bool]
+) -> Catalog:
+    if lost[0] in catalog.lost:
         return catalog
-    if set(_operations_of(catalog, name)) != survivors_own.keys():
-        raise NotYet(f"The shards of {name} are changing.")
-    failure = Conflict(f"{name} was lost meanwhile.").to_failure()
+    if set(_operations_of(catalog, lost)) != survivors_own.keys():
+        raise NotYet(f"The shards of {lost[0]} are changing.")
+    failure = Conflict(f"{lost[0]} was lost meanwhile.").to_failure()
     for operation in survivors_own:
         catalog = operations.without(catalog, operation.number)
         if operation.phase == "running":
             catalog = operations.with_outcome(catalog, operation.token, failure)
-    catalog = replace(
-        catalog,
-        roster={unit: state for unit, state in catalog.roster.items() if unit != name},
-        members={unit: member for unit, member in catalog.members.items() if unit != name},
-        retired={**catalog.retired, name: START},
-    )
-    catalog = roster.with_units(catalog, catalog.region, len(catalog.roster) + 1)
-    successor, busy = list(catalog.roster)[-1], operations.busy_shards(catalog)
-    moves = {
-        operation.plan.shard: (operation.plan, owns)
-        for operation, owns in survivors_own.items()
-        if isinstance(operation.plan, Move) and operation.phase != "releasing"
-    }
+    owners: dict[int, str] = {}  # where the map may be behind
+    for operation, survivor_owns in survivors_own.items():
+        if isinstance(move := operation.plan, Move) and operation.phase == "running":
+            survivor = _other_end(move, lost)
+            owners[move.shard] = survivor if survivor_owns else _other_end(move, [survivor])
+    for name in lost:
+        catalog = _with_successor(catalog, name)
 
     def placed(shard: Shard) -> Shard:
-        unit = shard.unit
-        if shard.id in moves and shard.id not in busy:
-            move, survivor_owns = moves[shard.id]
-            survivor = move.target if move.source == name else move.source
-            unit = survivor if survivor_owns else name if unit == survivor else unit
-        return replace(shard, unit=successor if unit == name else unit)
+        unit = owners.get(shard.id, shard.unit)
+        return replace(shard, unit=catalog.lost.get(unit, unit))
 
     tables = {
         table: replace(
@@ -105,10 +117,21 @@ def _with_successor(catalog: Catalog, name: str, survivors_own: dict[Operation, 
         )
         for table, each in catalog.tables.items()
     }
-    rebuilding = [*(each for each in catalog.rebuilding if each != name), successor]
-    catalog = replace(
-        catalog, tables=tables, lost={**catalog.lost, name: successor}, rebuilding=rebuilding
-    )
     for number in list(catalog.subscriptions):
         catalog = subscribing.started_again(catalog, number)
-    return catalog
+    return replace(catalog, tables=tables)
+
+
+def _with_successor(catalog: Catalog, name: str) -> Catalog:
+    if name in catalog.lost:
+        return catalog
+    catalog = replace(
+        catalog,
+        roster={unit: state for unit, state in catalog.roster.items() if unit != name},
+        members={unit: member for unit, member in catalog.members.items() if unit != name},
+        retired={**catalog.retired, name: START},
+    )
+    catalog = roster.with_units(catalog, catalog.region, len(catalog.roster) + 1)
+    successor = list(catalog.roster)[-1]
+    rebuilding = [*(each for each in catalog.rebuilding if each != name), successor]
+    return replace(catalog, lost={**catalog.lost, name: successor}, rebuilding=rebuilding)

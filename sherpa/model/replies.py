@@ -147,7 +147,7 @@ class Rebuild(msgspec.Struct, frozen=True):
     that had reached another region. No other region holds `unshared_tables`."""
 
     unit: str
-    successor: str | None  # once it is done
+    successor: str | None  # once it has been given up
     safe_before: str | None
     tables: list[str]
     unshared_tables: list[str]

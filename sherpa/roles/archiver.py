@@ -9,7 +9,7 @@ from sherpa.archive.archiver import Archiver
 from sherpa.archive.retention import Retention
 from sherpa.archive.shelf import UrlShelf
 from sherpa.archive.stock import Stock
-from sherpa.control.archive_calls import DescribeArchive
+from sherpa.control.archive_calls import DescribeArchive, FindSafeTime
 from sherpa.dfs.client.places import Places, without_password
 from sherpa.model.errors import BadRequest, CannotStart
 from sherpa.roles.config import ArchiverConfig
@@ -39,7 +39,11 @@ async def archiver_service(config: ArchiverConfig) -> AsyncIterator[None]:
         running = tasks.create_task(archiver.run())
         listener = listen(config.address.host, config.address.port)
         await serve_calls(
-            listener, config.name, config.secret, ReadArchived | DescribeArchive, archiver
+            listener,
+            config.name,
+            config.secret,
+            ReadArchived | DescribeArchive | FindSafeTime,
+            archiver,
         )
         with suppress(TimeoutError):
             await asyncio.wait_for(archiver.has_a_snapshot.wait(), _FIRST_SNAPSHOT_SECONDS)

@@ -4,12 +4,13 @@ import json
 import os
 import shutil
 import signal
+from itertools import count
 
 from sherpa import Client, Write
 from tests.archive.test_restoring import contents_of, now
 from tests.cluster import Cluster, until
 from tests.dfs.rig import Dfs
-from tests.regions.helpers import until_shipped
+from tests.regions.helpers import isolate, reconnect, until_shipped
 from tests.streams.overrunning import SHORT_LOG
 from tests.streams.reading import drain, outline
 from tests.streams.replica import records_of
@@ -89,6 +90,27 @@ def test_a_unit_whose_folder_is_deleted_is_rebuilt_whole(tmp_path):
         assert reply.json["error"]["code"] == "cursor_expired"
 
 
+def test_a_snapshot_makes_up_for_a_removed_unit_s_log_and_for_a_deleted_archive(tmp_path):
+    def is_restored_whole(cluster, db):
+        done = cluster.cli("restore", "t", "--as", copy := f"copy{next(numbers)}")
+        assert done.returncode or contents_of(db.table(copy)) == contents_of(db.table("t"))
+        return not done.returncode
+
+    numbers = count()
+    with Cluster(tmp_path, "--archive=kept") as cluster, Client(cluster.url) as db:
+        fill(db.create_table("t"), "abcdefgh")
+        db.archive(flush=True)
+    with Cluster(tmp_path, "--archive=none") as cluster, Client(cluster.url) as db:
+        fill(db.table("t"), "ijklmnop")
+        db.remove_unit("local-2")
+    with Cluster(tmp_path, "--archive=kept") as cluster, Client(cluster.url) as db:
+        until(lambda: is_restored_whole(cluster, db))
+        db.archive(flush=True)
+        (tmp_path / "kept").rename(tmp_path / "gone")
+        fill(db.table("t"), "qrs")
+        until(lambda: is_restored_whole(cluster, db))
+
+
 def test_what_the_archive_lacks_comes_from_the_other_region(tmp_path):
     options = "--regions=east,west", "--units=1", "--archive=kept"
     with Cluster(tmp_path, *options) as cluster, Client(cluster.url_of("east")) as east:
@@ -117,3 +139,13 @@ def test_what_the_archive_lacks_comes_from_the_other_region(tmp_path):
         for table in tables:
             table.set("e", {"n": 1}, ack="remote")
             assert west.table(table.name).get("e").fields == {"n": 1}
+
+        isolate(east)
+        for db, field in (east, "x"), (west, "y"):
+            db.table("eventual").set("merged", {field: "v" * 700_000})
+        reconnect(east)
+        until_shipped(east, west)
+        assert "It lacks 1" in cluster.cli("restore", "eventual", "--as", "copy").stderr
+        aside = json.loads((tmp_path / "copy.too-large.jsonl").read_text())
+        restored = contents_of(east.table("copy")) | {aside["key"]: aside["fields"]}
+        assert restored == contents_of(tables[1])

@@ -1,4 +1,5 @@
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -72,7 +73,9 @@ def test_a_dropped_table_comes_back_though_its_name_is_used_again(db, restore, n
     db.create_table(name, kind="ordered").set("bob", {"life": 2})
     db.drop_table(name)
 
-    assert restore(name, "--as", name).returncode == 0
+    choices = restore(name, "--as", name).stderr
+    assert "Several tables were named" in choices
+    assert restore(name, "--at", choices.split()[-1].rstrip("."), "--as", name).returncode == 0
     assert contents_of(db.table(name)) == {"bob": {"life": 2}}
     assert restore(name, "--at", first, "--as", f"{name}_1").returncode == 0
     assert contents_of(db.table(f"{name}_1")) == {"ann": {"life": 1}}
@@ -108,11 +111,16 @@ def test_only_admins_reach_the_archive(cluster, db):
 def test_another_cluster_restores_from_a_folder_and_refuses_a_damaged_file(tmp_path, db, restore):
     with Cluster(tmp_path, "--units=1", "--archive=kept") as other, Client(other.url) as there:
         there.create_table("far").set("ann", {"n": 1})
+        there.archive(flush=True)
+        there.drop_table("far")
         url = there.archive(flush=True).url
     assert restore("far", "--as", "near", "--archive", url).returncode == 0
     assert contents_of(db.table("near")) == {"ann": {"n": 1}}
 
-    (*_, segment) = sorted(tmp_path.glob("kept/*/logs/*/*"))
+    segment = max(tmp_path.glob("kept/*/logs/*/*"), key=lambda path: path.stat().st_size)
     segment.write_bytes(segment.read_bytes()[:-1])
     assert "is damaged" in restore("far", "--as", "partly", "--archive", url).stderr
+    shutil.rmtree(segment.parent)
+    assert "has a gap" in restore("far", "--as", "partly", "--archive", url).stderr
+    assert "no archive there" in restore("far", "--as", "partly", "--archive", tmp_path).stderr
     assert "partly" not in [table.name for table in db.tables()]

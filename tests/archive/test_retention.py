@@ -33,6 +33,8 @@ def test_a_snapshot_is_due_at_first_after_a_gap_and_when_the_log_has_grown():
     roomy, recent = Retention(1000, 10**6), {"through_ns": 31 * SECOND, "snapshots": SNAPSHOTS}
     assert not wants_snapshot(Contents(**recent), SEGMENTS, roomy)
     assert wants_snapshot(Contents(), {}, roomy)
-    assert wants_snapshot(Contents(gap_ns=30 * SECOND, **recent), SEGMENTS, roomy)
+    assert wants_snapshot(Contents(ends={"u": 41}, **recent), SEGMENTS, roomy)
+    assert wants_snapshot(Contents(ends={"removed": 1}, **recent), SEGMENTS, roomy)
+    assert wants_snapshot(Contents(**recent), {"u": [Segment("u", 31, 40)]}, roomy)
     assert wants_snapshot(Contents(**recent), {"u": [Segment("u", 30, 40, 10**6)]}, roomy)
     assert wants_snapshot(Contents(**recent), SEGMENTS, Retention(2, 10**6))

@@ -27,6 +27,8 @@ class Shelf:
 
     def get(self, name):
         with self._unreliably():
+            if name not in self.files:
+                raise FileNotFoundError(name)
             return self.files[name]
 
     def put(self, name, data):

@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from sherpa.archive import archiver
-from sherpa.archive.contents import read_contents, read_segments
+from sherpa.archive.contents import read_contents, read_segments, stretches
 from sherpa.archive.replay import Replay
 from sherpa.archive.restoring import choose
 from sherpa.archive.retention import Retention
@@ -57,10 +57,11 @@ def living(rows):
     return {key: record for key, record in rows.items() if record}
 
 
-def restored(shelf, time_ns):
-    table, _, snapshot, _ = choose(read_contents(shelf), TABLE, time_ns)
-    rows = Replay(shelf, snapshot, read_segments(shelf), lambda _: True, time_ns).rows([table])
-    return living({key: value for record_key, key, value in rows if key == record_key})
+def restored(shelf, name, time_ns):
+    table, _, snapshot, time_ns = choose(contents := read_contents(shelf), name, time_ns)
+    logs = stretches(snapshot, contents, read_segments(shelf))
+    replay = Replay(shelf, snapshot, logs, lambda key: keys.table_id_of(key) == table, time_ns)
+    return living({key: value for own_key, key, value in replay.rows([table]) if key == own_key})
 
 
 async def flush(world, region):
@@ -102,7 +103,7 @@ async def restoring(world):
     await until(lambda: diary.versions == {k: h.versions for k, h in workload.histories.items()})
     feed.cancel()
 
-    assert restored(shelf, read_contents(shelf).through_ns) == diary.as_of(2**63)
+    assert restored(shelf, TABLE, None) == diary.as_of(2**63)
     for files in (*copies, dict(shelf.files)):
         (shelf := Shelf(random)).files = files
         contents = read_contents(shelf)
@@ -110,7 +111,7 @@ async def restoring(world):
         within = [ns for ns in map(time_ns_of, times) if first_ns < ns <= contents.through_ns]
         for time_ns in random.sample(within, min(len(within), 4)):
             time_ns -= random.randint(0, 1)
-            assert restored(shelf, time_ns) == diary.as_of(time_ns)
+            assert restored(shelf, TABLE, time_ns) == diary.as_of(time_ns)
             world.log("restored")
 
 
@@ -147,18 +148,17 @@ class Author:
         return self.written[place][self.safe[place] :]
 
 
-async def lose_a_unit(world, site):
-    name = world.random.choice(list(site.catalog.members))
-    world.down.add(name)
-    world.network.processes[name].kill()
-    await asyncio.sleep(world.random.uniform(0, 2))
-    while name not in site.catalog.lost:
+async def lose_units(world, site):
+    names = world.random.sample(list(site.catalog.members), world.random.choice([1, 1, 2]))
+    world.down.update(names)
+    for name in names:
+        world.network.processes[name].kill()
+    while not site.catalog.lost.keys() >= set(names):
+        await asyncio.sleep(world.random.uniform(0, 2))
         with suppress(Conflict, *PASSING):
-            await ask(site.directory.controller, calls.GiveUpUnit(name))
-        await asyncio.sleep(0.1)
-    await world.grow(site.router, len(site.catalog.roster))
+            await ask(site.directory.controller, calls.GiveUpUnit(world.random.choice(names)))
+        await world.grow(site.router, len(site.catalog.roster))
     await until(lambda: not site.catalog.rebuilding)
-    return name
 
 
 async def crash_some(world):
@@ -187,7 +187,7 @@ async def rebuilding(world, names):
         await flush(world, here.name)
         author.safe = {place: max(so_far[place], safe) for place, safe in author.safe.items()}
         await asyncio.sleep(random.uniform(0, 1))
-        await lose_a_unit(world, here)
+        await lose_units(world, here)
         await asyncio.sleep(1)
         for meddler in meddlers:
             meddler.cancel()
@@ -209,12 +209,7 @@ async def rebuilding(world, names):
         assert counted == sum(map(bool, found.values()))
 
     await flush(world, here.name)  # and the archive goes on, without what was lost
-    shelf = world.archives[here.name]
-    table, _, snapshot, at_ns = choose(read_contents(shelf), tables[-1], None)
-    rows = Replay(
-        shelf, snapshot, read_segments(shelf), lambda key: keys.table_id_of(key) == table, at_ns
-    ).rows([table])
-    kept = living({key: value for record_key, key, value in rows if key == record_key})
+    kept = restored(world.archives[here.name], tables[-1], None)
     numbers = sorted(json.loads(bytes(records.fields_of(each)))["n"] for each in kept.values())
     assert numbers == sorted(fields["n"] for fields in found.values() if fields)
 

@@ -130,7 +130,7 @@ async def test_the_catalog(tmp_path):
 
 def test_the_archive():
     snapshot = Snapshot(1, 2, {"unit": 3}, ["old"], {4: 5}, 6, [7])
-    contents = Contents(1, 8, 9, 10, {4: Life("t", Definition(), 11, 12)}, [snapshot])
+    contents = Contents(1, 8, 9, {"unit": 10}, {4: Life("t", Definition(), 11, 12)}, [snapshot])
     write_contents(shelf := Shelf(None), contents)
     files = {name: lz4.frame.decompress(data) for name, data in shelf.files.items()}
     names = snapshot.part_name(4, 0), Segment("unit", 13, 14).name

@@ -2,17 +2,18 @@
 
 from functools import partial
 
+from msgspec.structs import replace
 from starlette.requests import Request
 
 from sherpa.api.admin.context import NOTHING, Context, small_body
 from sherpa.api.bodies import Body, Shape
-from sherpa.control.archive_calls import DescribeArchive
+from sherpa.control.archive_calls import DescribeArchive, FindSafeTime
 from sherpa.control.calls import GiveUpUnit
 from sherpa.control.losing import unit_is_up
 from sherpa.control.roster import check_member
 from sherpa.model import replies
 from sherpa.model.errors import NotFound, Unavailable
-from sherpa.rpc.calls import ask
+from sherpa.rpc.calls import Link, ask
 from sherpa.rpc.retries import persistently
 from sherpa.storage.calls import Report
 
@@ -35,22 +36,23 @@ async def flush(context: Context, request: Request) -> replies.ArchiveInfo:
 
 async def rebuild(context: Context, request: Request) -> replies.Rebuild:
     asked, name = small_body(_REBUILD, await request.body()), request.path_params["unit"]
-    directory, archive = context.directory, await _described(context, flush=False)
+    directory, archiver = context.directory, _archiver(context)
     await persistently(directory.refresh)
-    if name not in directory.map.lost:
+    if successor := directory.map.lost.get(name):  # nothing more is given up
+        outlook = replies.Rebuild(name, successor, None, [], [])
+    else:
         check_member(directory.map, name)
         if name in await context.reports(Report()):
             raise unit_is_up(name)
-        if archive.latest is None and archive.problem:
-            raise Unavailable(archive.problem)
-    holder = directory.map.lost.get(name, name)
-    tables = [t for t in directory.map.tables if any(shard.unit == holder for shard in t.shards)]
-    shared = directory.atlas.shared_by(directory.region)
-    successor = await context.control(GiveUpUnit(name)) if asked.confirm else None
-    if successor:
-        await _until_whole(context, successor)
-    names, unshared = [t.name for t in tables], [t.name for t in tables if t.id not in shared]
-    return replies.Rebuild(name, successor, archive.latest, names, unshared)
+        tables = [t for t in directory.map.tables if any(shard.unit == name for shard in t.shards)]
+        shared = directory.atlas.shared_by(directory.region)
+        names, unshared = [t.name for t in tables], [t.name for t in tables if t.id not in shared]
+        safe_before = await persistently(partial(ask, archiver, FindSafeTime()))
+        outlook = replies.Rebuild(name, None, safe_before, names, unshared)
+    if not asked.confirm:
+        return outlook
+    await _until_whole(context, successor := await context.control(GiveUpUnit(name)))
+    return replace(outlook, successor=successor)
 
 
 async def _until_whole(context: Context, unit: str) -> None:
@@ -66,6 +68,10 @@ async def _until_whole(context: Context, unit: str) -> None:
 
 
 async def _described(context: Context, flush: bool) -> replies.ArchiveInfo:
-    if (archiver := context.neighbours.archiver) is None:
+    return await persistently(partial(ask, _archiver(context), DescribeArchive(flush)))
+
+
+def _archiver(context: Context) -> Link:
+    if context.neighbours.archiver is None:
         raise NotFound("This cluster keeps no archive. Start it with a DFS, or with --archive URL.")
-    return await persistently(partial(ask, archiver, DescribeArchive(flush)))
+    return context.neighbours.archiver
