@@ -18,7 +18,7 @@ from bench.errors import BenchError
 from bench.processes import output_of, unpin
 from bench.report import markdown_table, with_spread
 
-_JOBS = Path(__file__).with_name("mapreduce_jobs")
+JOBS = Path(__file__).with_name("mapreduce_jobs")
 _PEERS = "spark", "dask"
 _NAMES = "words", "words_in_batches", "sort"
 _VOCABULARY = 100_000
@@ -26,7 +26,7 @@ _LINES = 10_000  # made at once
 MB = 10**6
 
 
-def _write_text(path: Path, size: int) -> int:
+def write_text(path: Path, size: int) -> int:
     """Words with Zipf's frequencies, twelve to a line. Returns how many."""
     random, total = numpy.random.default_rng(0), 0
     lengths = numpy.log2(numpy.arange(_VOCABULARY) + 2) * 0.45 + random.uniform(1, 4, _VOCABULARY)
@@ -80,10 +80,10 @@ def _seconds(system: str, job: str, source: Path, output: Path, memory: str) -> 
     """The peers are not charged for starting up. Sherpa is."""
     environment = os.environ | {"TMPDIR": str(output.parent), "SPARK_LOCAL_IP": "127.0.0.1"}
     if system in _PEERS:
-        command = [python := _peers_python(), _JOBS / "peers.py", system, job, source, output]
+        command = [python := _peers_python(), JOBS / "peers.py", system, job, source, output]
         environment |= {"PYSPARK_PYTHON": str(python), "SPARK_LOCAL_DIRS": str(output.parent)}
     else:
-        command = [sys.executable, "-m", "sherpa", "mr", "run", _JOBS / f"{job}.py", source, output]
+        command = [sys.executable, "-m", "sherpa", "mr", "run", JOBS / f"{job}.py", source, output]
         command += ["--output-format=text", *["--sorted", f"--memory={memory}"] * (job == "sort")]
         command += [f"--history={output.parent / 'history'}"]
     began = time.monotonic()
@@ -108,7 +108,7 @@ def main(only: tuple[str, ...], memory: str, megabytes: int, repeats: int, scrat
         seconds = defaultdict(list)
         with machine.data_folder(scratch) as folder:
             source, output = folder / "input", folder / "output"
-            expected = (_write_records if job == "sort" else _write_text)(source, megabytes * MB)
+            expected = (_write_records if job == "sort" else write_text)(source, megabytes * MB)
             for system in ["sherpa", *_PEERS] * repeats:
                 os.sync()
                 seconds[system].append(_seconds(system, job, source, output, memory))

@@ -2,13 +2,9 @@
 and on Apache HDFS."""
 
 import io
-import json
-import os
 import signal
 import subprocess
-import sys
 import zipfile
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -18,6 +14,7 @@ from sherpa.dfs.client.places import Places
 from tests.cluster import SHERPA, until
 from tests.dfs.rig import MIB, Dfs
 from tests.public_data import zipped_flights
+from tools.dask_cluster import dask_cluster
 from tools.hdfs import Hdfs
 from tools.java import QUICK_START
 
@@ -68,38 +65,6 @@ def check_both_regions(cluster, name, delays):
             events = list(db.table(name).watch(start="start", include=["*"], follow=False))
         assert {event.op for event in events} == {"insert"}
         assert sorted((event.key, *event.included.values()) for event in events) == delays
-
-
-@contextmanager
-def dask_cluster(folder, names):
-    """A scheduler, and workers that each have a folder of their own."""
-    with ExitStack() as stack:
-
-        def start(role, name, *options):
-            (home := folder / name).mkdir()
-            command = [
-                sys.executable,
-                "-m",
-                f"distributed.cli.dask_{role}",
-                "--host=127.0.0.1",
-                "--no-dashboard",
-            ]
-            log = stack.enter_context((home / "log").open("w"))
-            environment = os.environ | {"TMPDIR": str(home), "WORKER": name}
-            command += [
-                "--dashboard-address=127.0.0.1:0",
-                f"--scheduler-file={folder / 'dask.json'}",
-                *options,
-            ]
-            process = subprocess.Popen(command, cwd=home, env=environment, stderr=log)
-            stack.enter_context(process)
-            stack.callback(process.kill)
-            return process
-
-        start("scheduler", "scheduler", "--port=0")
-        workers = [start("worker", n, f"--name={n}", "--nthreads=1", "--no-nanny") for n in names]
-        until(lambda: all("Registered to" in (folder / n / "log").read_text() for n in names), 120)
-        yield json.loads((folder / "dask.json").read_text())["address"], workers
 
 
 def test_on_dask_workers_beside_datanodes(mr, tmp_path, monkeypatch, flights, delays):
