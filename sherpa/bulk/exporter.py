@@ -45,6 +45,7 @@ def export_records(
     progress: Progress = lambda stage, fraction: None,
 ) -> Exported:
     summary = Exported(table.name, without_password(url), format)
+    about = table.describe()
     expected = sum(shard.records or 0 for shard in table.shards())
     staging, parts = Staging(places, url, new_id()), dict[str, str]()
 
@@ -71,7 +72,7 @@ def export_records(
                     from sherpa.bulk.parquet.writing import write_parquet  # needs pyarrow
 
                     write_parquet(file, chain.from_iterable(some), columns)
-        staging.commit(parts)
+        staging.commit(parts, kind=about.kind, consistency=about.consistency)
     summary.parts = len(parts)
     return summary
 

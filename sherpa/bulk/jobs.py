@@ -36,16 +36,10 @@ class TableBridge:
         from sherpa.bulk.loading.inputs import Input
         from sherpa.bulk.loading.loader import Load, load_records
 
-        load, source = (
-            Load(url.removeprefix(_SCHEME)),
-            Input(self.places, folder_url),
-        )
+        load, source = Load(url.removeprefix(_SCHEME)), Input(self.places, folder_url)
         try:
             with patient_client(self.places) as db:
                 summary = load_records(db, load, source, lambda *_: on_turn())
         except BadFile as error:
-            raise BadFile(
-                f"The job's output does not suit {url}. {error}\n"
-                "Those are options of `sherpa load`, for an output that is a directory."
-            ) from None
+            raise BadFile(f"`sherpa load` refuses the job's output. {error}") from None
         return {"records written": summary.written, "records unchanged": summary.unchanged}

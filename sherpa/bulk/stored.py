@@ -33,14 +33,14 @@ def pages_of(table: Table, **options: Any) -> Iterator[list[RawRecord]]:
         yield table.sockets.run(scan.next_page(_SCANNED))
 
 
-def already_stored(table: Table, wanted: Mapping[str, bytes]) -> list[str]:
+def already_stored(table: Table, wanted: Mapping[str, bytes], latest: bool) -> list[str]:
     """The keys whose records have just these fields."""
 
     def matching(reply: bytes) -> list[str]:
         found = filter(None, _FOUND.read(reply).records)
         return [each.key for each in found if same_fields(bytes(each.fields), wanted[each.key])]
 
-    return table.sockets.run(reads.multiget_with(table, wanted, matching))
+    return table.sockets.run(reads.multiget_with(table, wanted, matching, latest=latest))
 
 
 def same_fields(first: bytes, second: bytes) -> bool:

@@ -26,7 +26,7 @@ class Part(NamedTuple):
 
 class KeyTemplate:
     def __init__(self, text: str) -> None:
-        self._text = text
+        self.text = text
         pieces = _parse(text) if "{" in text or "}" in text else [("", text, "")]
         self.parts = [_part(column, spec) for _, column, spec in pieces if column is not None]
         if not self.parts:
@@ -39,7 +39,7 @@ class KeyTemplate:
         )
 
     def __reduce__(self) -> tuple[type[KeyTemplate], tuple[str]]:
-        return KeyTemplate, (self._text,)  # its parts hold closures
+        return KeyTemplate, (self.text,)  # its parts hold closures
 
     def key(self, values: Sequence[str]) -> str:
         """The key for these values of `columns`. Raises a SherpaError if they make none."""

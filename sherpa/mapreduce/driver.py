@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import filterfalse
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from sherpa.dfs.client.places import Places, is_local, without_password
 from sherpa.mapreduce.bridges import Bridge
@@ -15,7 +15,7 @@ from sherpa.mapreduce.errors import BadJob, JobFailed
 from sherpa.mapreduce.history import Chronicler, History, new_id
 from sherpa.mapreduce.inputs.reading import Reading
 from sherpa.mapreduce.inputs.splits import Format, InputFile, input_files
-from sherpa.mapreduce.jobs import Job, steps_of
+from sherpa.mapreduce.jobs import Job, Script, steps_of
 from sherpa.mapreduce.outputs import Writing
 from sherpa.mapreduce.records import JobRecord
 from sherpa.mapreduce.runners import Runner
@@ -57,7 +57,8 @@ def run_job(
     with ExitStack() as stack:
         stack.callback(runner.close)
         _check(request, runner)
-        bridge, transit = request.bridge, _transit(request, places, runner, record.id, stack)
+        bridge, clearing = request.bridge, stack.enter_context(ExitStack())
+        transit = _transit(request, places, runner, record.id, clearing)
         plain = filterfalse(bridge.handles, request.inputs)
         files = [f for url in plain for f in input_files(places, url, request.input_format)]
         output = request.output
@@ -89,7 +90,12 @@ def run_job(
             staging.commit({request.writing.part_name(n): url for n, url in enumerate(urls)})
             if output != request.output:
                 runner.close()
-                record.counters |= bridge.deliver(output, request.output, on_turn)
+                try:
+                    record.counters |= bridge.deliver(output, request.output, on_turn)
+                except SherpaError as error:
+                    clearing.pop_all()
+                    kept = f"The job's output is kept in {without_password(output)}."
+                    raise JobFailed(f"{error}\n{kept}") from None
         except (SherpaError, OSError, KeyboardInterrupt) as error:
             was_killed = chronicler.stop_wanted or isinstance(error, KeyboardInterrupt)
             record.state = "killed" if was_killed else "failed"
@@ -101,12 +107,13 @@ def run_job(
 
 
 def _transit(request: Request, places: Places, runner: Runner, job: str, stack: ExitStack) -> str:
-    """A folder for what crosses the bridge, which goes when the job ends."""
+    """A folder for what crosses the bridge, which goes when the stack ends."""
     if not any(map(request.bridge.handles, [*request.inputs, request.output])):
         return ""
     if runner.shares_disk:
-        return stack.enter_context(TemporaryDirectory(prefix="sherpa-job-"))
-    url = f"{request.transit_url.removesuffix('/')}/sherpa-job-{job}"
+        url = mkdtemp(prefix="sherpa-job-")
+    else:
+        url = f"{request.transit_url.removesuffix('/')}/sherpa-job-{job}"
     stack.callback(discard_tree, places, url)
     return url
 
@@ -119,6 +126,12 @@ def _check(request: Request, runner: Runner) -> None:
         raise BadJob("Each process has a memory:// of its own, so a job cannot use it.")
     if request.reading.encoding != "utf-8" and any(map(request.bridge.handles, request.inputs)):
         raise BadJob("--encoding is for all the inputs, and one of these is always UTF-8.")
+    if (
+        request.writing.format != "jsonl"
+        and isinstance(request.job, Script)
+        and request.bridge.handles(request.output)
+    ):
+        raise BadJob(f"As text, values would lose their types on the way to {request.output}.")
     if not runner.shares_disk and (
         local := next(
             filter(is_local, [*request.inputs, request.output, request.transit_url]), None

@@ -4,7 +4,10 @@ import posixpath
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from sherpa.dfs.client.places import Places, is_local, url_beside
+from sherpa.mapreduce import manifests
 from sherpa.mapreduce.errors import BadJob, JobFailed
 from sherpa.runtime.disk import sync_path
 
@@ -21,7 +24,7 @@ class Staging:
     def begin(self) -> None:
         self._fs.makedirs(f"{self._folder}/output", exist_ok=True)
 
-    def commit(self, parts: dict[str, str]) -> None:
+    def commit(self, parts: dict[str, str], **source: str) -> None:
         """`parts` are the winning attempts' URLs, by the names that they are to have."""
         built = f"{self._folder}/output"
         for name, url in parts.items():
@@ -29,7 +32,8 @@ class Staging:
         if is_local(self.url):  # or a power cut could leave _SUCCESS beside empty parts
             for path in *Path(built).iterdir(), Path(built):
                 sync_path(path)
-        self._fs.pipe_file(f"{built}/_SUCCESS", b"")
+        manifest = manifests.Manifest(manifests.sizes_in(self._fs, built), source)
+        self._fs.pipe_file(f"{built}/{manifests.NAME}", msgspec.json.encode(manifest))
         if self._fs.exists(self._output):
             raise JobFailed(f"{self._output_url} was created by something else while the job ran.")
         self._move(built, self._output, recursive=True)

@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sherpa.bulk import exporter
+from sherpa.bulk.check import Policy
 from sherpa.bulk.exporter import export_records
 from sherpa.bulk.parquet.columns import Survey, row_of, stored_of
 from sherpa.dfs.client.places import Places
@@ -61,6 +64,28 @@ def test_export_then_load_gives_an_identical_table(db, name, tmp_path, monkeypat
     assert "empty" in refused(db, name, tmp_path / "none", replace=True)
 
 
+def test_an_export_keeps_its_definition_and_shows_what_it_has_lost(db, name, tmp_path, monkeypatch):
+    monkeypatch.setattr(exporter, "PART_BYTES", 1)
+    db.create_table(name, kind="ordered", consistency="eventual")
+    load(db, name, saved(tmp_path / "f", lines(records := numbered(1100))))
+    export(db, name, out := tmp_path / "out", "jsonl")
+    load(db, f"{name}-copy", out, key="key")
+    about = db.table(f"{name}-copy").describe()
+    assert (about.kind, about.consistency) == ("ordered", "eventual")
+    assert stored(db, f"{name}-copy") == records
+
+    part = out / "part-00001.jsonl"
+    part.write_text(part.read_text().partition("\n")[2])
+    assert "bytes, and not" in refused(db, name, out, replace=True)
+    part.unlink()
+    for url in out, out / "part-*":
+        assert "part-00001.jsonl is missing" in refused(db, name, url, replace=True)
+    saved(out / "_SUCCESS", "")
+    saved(out / "part-00001.jsonl.gz", "")
+    assert "cut short" in refused(db, name, out, replace=True)
+    assert stored(db, name) == records
+
+
 def test_duckdb_sees_typed_columns(db, cluster, name, tmp_path):
     import duckdb
 
@@ -114,8 +139,13 @@ def test_a_job_reads_and_writes_tables(db, cluster, name, tmp_path):
     """
     run = "mr", "run", saved(tmp_path / "job.py", dedent(job)), f"table://{name}"
     rest = f"table://{name}-sums", f"--history={tmp_path / 'history'}", "--processes=1", "--json"
-    assert "8 repeated keys" in cluster.cli(*run, *rest).stderr
+    failure = cluster.cli(*run, *rest).stderr
+    assert "8 repeated keys" in failure
     assert f"{name}-sums" not in [table.name for table in db.tables()]
+    kept = Path(failure.split()[-1].rstrip("."))
+    assert load(db, f"{name}-last", kept, policy=Policy(repeats="last")).records == 2
+    shutil.rmtree(kept.parent)
+    assert "lose their types" in cluster.cli(*run, *rest, "--output-format=text").stderr
 
     saved(tmp_path / "job.py", dedent(job) + "def combine(key, values): return sum(values)")
     record = json.loads(cluster.cli(*run, *rest).stdout)

@@ -59,6 +59,9 @@ def test_what_import_reads_from_any_file_system(db, name):
     load(db, name, f"memory://{name}/b.json.gz")
     assert stored(db, name) == {"001": '{"id":1,"zip":"00123","n":1.10}', "2": '{"n":2}'}
     assert "--key" in refused(db, name, f"memory://{name}/all.zip")
+    assert load(db, name, f"memory://{name}/*.zip", key="{id:03d}").unchanged == 1
+    files.pipe(f"/{name}/years.tsv", b"id\t2024\nann\t3\n")
+    assert "--key" in refused(db, name, f"memory://{name}/years.tsv")
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sherpa import BadRequest, Client, ConditionFailed, Conflict, TableNotFound, Unavailable, Write
+from tests.bulk.loads import load, saved
 from tests.cluster import until
 from tests.regions.helpers import NAMES, isolate, reconnect, until_shipped
 from tests.wire import Api
@@ -169,3 +170,15 @@ def test_verify_and_repair_find_nothing_in_a_healthy_table(at, federation, name)
     assert "No difference in 2,500 records" in federation.cli("verify", name).stdout
     assert "from east: 0." in federation.cli("repair", name, "--from=east", region="west").stdout
     assert "another region" in federation.cli("repair", name, "--from=eu", region="west").stderr
+
+
+def test_a_load_undoes_a_write_that_has_not_arrived(at, name, tmp_path):
+    at.east.create_table(name, consistency="eventual")
+    load(at.east, name, path := saved(tmp_path / "f", "a\t1\n"))
+    until_shipped(at.east)
+    isolate(at.west)
+    at.west.table(name).set("a", {"value": 99})
+    load(at.east, name, path)
+    reconnect(at.west)
+    until_shipped(at.east, at.west)
+    assert at.west.table(name).get("a").fields == {"value": 1}

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from sherpa.bulk.key_advice import KeyAdvice
-from sherpa.bulk.loading.inputs import SNIFFED_BYTES, Input, Piece, is_part
-from sherpa.bulk.loading.pairs import PairReader, style_of
+from sherpa.bulk.loading.inputs import SNIFFED_BYTES, Input, Piece
+from sherpa.bulk.loading.pairs import PairReader
 from sherpa.bulk.loading.spills import Entry, Spill, Spills
 from sherpa.bulk.parquet import is_parquet
 from sherpa.bulk.readers import open_reader
@@ -112,11 +112,13 @@ def _batches(piece: Piece, gathering: Gathering, found: Gathered) -> Iterator[Ba
         source = Source(file, url, given.encoding, given.member)
         with source.text() as text:
             start = text.read(SNIFFED_BYTES).encode()
-        if given.may_carry_keys and (style := style_of(start, is_part(url))):
+        if style := given.style_of(start, url):
             yield from PairReader(style).read(_chunks(source))
         elif start.strip() or not piece.name:
             yield from _as_imported(source, gathering, found)
         source.check_unchanged()
+        for name, _ in piece.split.from_path:
+            found.notes.append(f"{name!r} is only in folders' names. To load it, go through a job.")
 
 
 def _as_imported(source: Source, gathering: Gathering, found: Gathered) -> Iterator[Batch]:

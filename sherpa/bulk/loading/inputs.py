@@ -9,6 +9,7 @@ from sherpa.bulk.loading.pairs import Style, style_of
 from sherpa.bulk.readers import ReadOptions
 from sherpa.bulk.rows import BadFile
 from sherpa.dfs.client.places import Places, without_password
+from sherpa.mapreduce import manifests
 from sherpa.mapreduce.inputs.splits import Split, input_files
 from sherpa.model.limits import MIB
 
@@ -31,6 +32,19 @@ class Input:
     @property
     def may_carry_keys(self) -> bool:
         return self.options in (ReadOptions(), ReadOptions(format="jsonl"))
+
+    def style_of(self, start: bytes, url: str) -> Style | None:
+        """None if the file's lines are not keys with their fields."""
+        if self.may_carry_keys:
+            # A header such as "id, tab, 2024" would pass for a line of Hadoop's.
+            is_table = url.lower().removesuffix(".gz").endswith(".tsv") and not is_part(url)
+            return None if is_table and b"\t{" not in start else style_of(start, is_part(url))
+        names_key = self.options.key is not None and self.options.key.text in ("key", "{key}")
+        return "objects" if names_key and style_of(start, is_part=False) == "objects" else None
+
+    def exported_from(self) -> dict[str, str]:
+        """The `kind` and `consistency` of the table, if this is an export."""
+        return manifests.manifest_in(*self.places.find(self.url)).source
 
 
 @dataclass(frozen=True)
@@ -58,10 +72,12 @@ def pieces_of(source: Input) -> list[Piece]:
             raise BadFile(f"There are no files in {shown}.")
         if any(map(is_part, names)):
             _check_finished(source.places, source.url)  # its parts may all be empty
-    files = [file.whole for file in input_files(source.places, source.url, "text")]
+    files = [file.whole for file in input_files(source.places, source.url, "text", unpacks=True)]
     for folder in {posixpath.dirname(file.url) for file in files if is_part(file.url)}:
         # Spark marks only the top of an output that it has parted into folders.
         _check_finished(source.places, re.sub(r"(/[^/=]+=[^/]*)+$", "", folder), folder)
+        if not fs.isdir(path):  # a pattern, which must not miss that a part is gone
+            manifests.check_parts(*source.places.find(folder))
     return [piece for file in files for piece in _cut(source, file, _name_in(path, file.url))]
 
 
@@ -93,7 +109,7 @@ def _cut(source: Input, whole: Split, name: str | None) -> list[Piece]:
     if whole.end > PIECE_BYTES and source.may_carry_keys and is_plain:
         with source.places.open(whole.url, "rb") as file:
             start = file.read(SNIFFED_BYTES)
-        if not start.startswith(_PACKED_STARTS) and (style := style_of(start, is_part(whole.url))):
+        if not start.startswith(_PACKED_STARTS) and (style := source.style_of(start, whole.url)):
             cuts = pairwise([*range(0, whole.end, PIECE_BYTES), whole.end])
             return [Piece(Split(whole.url, "text", *cut), name, style) for cut in cuts]
     return [Piece(whole, name)]

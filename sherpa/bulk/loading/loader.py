@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass, field
 
+import msgspec
+
 from sherpa.bulk.check import Policy
 from sherpa.bulk.importer import Progress, Summary, kind_for
 from sherpa.bulk.loading import placing
 from sherpa.bulk.loading.inputs import Input
 from sherpa.bulk.loading.pacing import LANES_A_UNIT, Pacer
 from sherpa.bulk.loading.preparing import Prepared, prepare
-from sherpa.bulk.loading.writing import Writer
+from sherpa.bulk.loading.writing import Basis, Writer
 from sherpa.bulk.rows import BadFile, counted
 from sherpa.bulk.scratch import scratch_folder
 from sherpa.bulk.stored import pages_of
 from sherpa.client.blocking import Client, Table
 from sherpa.model.errors import BadRequest, Conflict, Forbidden, Overloaded, SherpaError
-from sherpa.model.tables import Kind
+from sherpa.model.tables import Definition, Kind
 
 _MOST_LANES = 8
 _ASSUMED_UNITS = 2  # if the token may not list them
@@ -48,6 +50,8 @@ def load_records(
     if load.replace and load.policy.bad_rows == "skip":
         raise BadRequest("--replace would delete the records of the rows that --bad-rows skips.")
     kind, exists = kind_for(db, load.table, load.kind)
+    like = msgspec.convert(source.exported_from(), Definition)
+    kind = kind if exists or load.kind else like.kind
     with scratch_folder() as folder:
         prepared = prepare(source, folder, kind == "hash", load.policy, progress)
         findings = prepared.findings
@@ -57,9 +61,10 @@ def load_records(
         pacer = Pacer(db, table, load.gives_way)
         if exists:
             pacer.pace()  # before requests of our own are counted
-        compares = exists and _has_records(table, must_know=load.replace)
-        notes = _place_shards(db, table, kind, exists, prepared, units)
-        writer = Writer(table, kind == "hash", compares, pacer)
+        basis = _basis(table, load.replace) if exists else None
+        definition = Definition(kind, like.consistency)
+        notes = _place_shards(db, table, definition, exists, prepared, units)
+        writer = Writer(table, kind == "hash", basis, pacer)
         lanes = min(LANES_A_UNIT * (len(units) or _ASSUMED_UNITS), _MOST_LANES)
         _write(writer, prepared, lanes, load.replace and exists, progress)
     return LoadSummary(
@@ -80,14 +85,17 @@ def load_records(
 
 
 def _place_shards(
-    db: Client, table: Table, kind: Kind, exists: bool, prepared: Prepared, units: list[str]
+    db: Client, table: Table, like: Definition, exists: bool, prepared: Prepared, units: list[str]
 ) -> list[str]:
     """Returns notes."""
     records = prepared.findings.records
     shards = placing.shards_wanted(records, prepared.size, len(units) or _ASSUMED_UNITS)
-    sample = [] if kind == "hash" or shards == 1 else [each.decode() for each in prepared.sample]
+    sample = (
+        [] if like.kind == "hash" or shards == 1 else [each.decode() for each in prepared.sample]
+    )
     if not exists:
-        db.create_table(table.name, kind=kind, split_at=placing.even_cuts(sample, shards) or None)
+        cuts = placing.even_cuts(sample, shards) or None
+        db.create_table(table.name, kind=like.kind, consistency=like.consistency, split_at=cuts)
     elif sample:
         try:
             placing.reshape(table, sample, shards, units)
@@ -124,10 +132,16 @@ def _active_units(db: Client) -> list[str]:
         return []
 
 
-def _has_records(table: Table, must_know: bool) -> bool:
+def _basis(table: Table, must_compare: bool) -> Basis | None:
+    """What to compare records with. Our region may lack a write that the load is to undo."""
+    about = table.describe()
+    is_shared, has_masters = len(about.regions) > 1, about.consistency == "timeline"
+    if is_shared and not has_masters and not must_compare:
+        return None
     try:
-        return any(pages_of(table, limit=1))
+        if any(pages_of(table, limit=1)):
+            return "latest" if is_shared and has_masters else "local"
     except Forbidden:
-        if must_know:
+        if must_compare:
             raise
-        return False
+    return None

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from threading import Lock
+from typing import Literal
 
 import msgspec
 
@@ -17,17 +18,19 @@ from sherpa.client.writes import Write
 from sherpa.model import keys
 from sherpa.model.errors import SherpaError, excerpt
 
+type Basis = Literal["local", "latest"]  # this region's copy of a record, or its master's
+
 _LOOK_SECONDS = 0.2
 _ANY_FIELD = "_"  # a scan cannot be asked for none
 
 
 class Writer:
-    """If it `compares`, a record that is already stored is not written again. That is also how a
+    """Given a `basis`, a record that is already stored is not written again. That is also how a
     load resumes: the table itself says how far an earlier one got."""
 
-    def __init__(self, table: Table, hashed: bool, compares: bool, pacer: Pacer) -> None:
+    def __init__(self, table: Table, hashed: bool, basis: Basis | None, pacer: Pacer) -> None:
         self.counts = Counter[str]()
-        self._table, self._hashed, self._compares, self._pacer = table, hashed, compares, pacer
+        self._table, self._hashed, self._basis, self._pacer = table, hashed, basis, pacer
         self._counting = Lock()
 
     def write(self, lanes: Sequence[Iterator[Entry]], on_turn: Callable[[], None]) -> None:
@@ -65,7 +68,9 @@ class Writer:
     def _write_lane(self, entries: Iterator[Entry]) -> None:
         while not self._pacer.ending.is_set() and (batch := self._next_batch(entries)):
             with self._pacer.turn():
-                for key in (same := already_stored(self._table, batch) if self._compares else []):
+                latest = self._basis == "latest"
+                same = already_stored(self._table, batch, latest) if self._basis else []
+                for key in same:
                     del batch[key]
                 self._count("unchanged", len(same))
                 writes = [

@@ -57,7 +57,8 @@ def url_beside(url: str, path: str) -> str:
     if protocol is None:
         return path
     # Some file systems' paths start with their host or bucket, and others' do not.
-    authority = rest.partition("/")[0] if path.startswith("/") and protocol != "dfs" else ""
+    has_host = path.startswith("/") and protocol not in ("dfs", "memory")
+    authority = rest.partition("/")[0] if has_host else ""
     return f"{protocol}://{authority}{path}"
 
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from urllib.parse import unquote
 
 from sherpa.dfs.client.places import Places, url_beside
+from sherpa.mapreduce import manifests
 from sherpa.mapreduce.errors import BadJob
 from sherpa.model.limits import MIB
 
@@ -78,7 +79,9 @@ def split_bytes_for(total_bytes: int, slots: int) -> int:
     return max(_SMALLEST_BYTES, min(_LARGEST_BYTES, total_bytes // (_WAVES * slots) + 1))
 
 
-def input_files(places: Places, url: str, format: Format | None) -> list[InputFile]:
+def input_files(
+    places: Places, url: str, format: Format | None, unpacks: bool = False
+) -> list[InputFile]:
     """A file, a pattern, or all below a directory but for names that start with _ or a dot."""
     fs, path = places.find(url)
     tops = [path] if fs.exists(path) else fs.glob(path) if has_magic(path) else []
@@ -90,6 +93,13 @@ def input_files(places: Places, url: str, format: Format | None) -> list[InputFi
             found |= _files_at(fs, top)
     if not found:
         logger.warning("There are no files in %s.", url)
+    for name, info in found.items():
+        if not info["size"] and name.lower().endswith((".gz", ".parquet")):
+            raise BadJob(f"{name} has no bytes at all, so it was cut short.")
+        if info["size"] and name.lower().removesuffix(".gz").endswith(_PACKED) and not unpacks:
+            raise BadJob(
+                f"Of packed files, only gzip and Parquet can be read. Unpack {name} first."
+            )
     top = path if tops == [path] else path[: next(re.finditer(r"[*?[]", path)).start()]
     return [
         _described(fs, url_beside(url, name), info, format, name.removeprefix(top))
@@ -106,6 +116,8 @@ def _files_at(fs: Any, top: str) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for child in fs.ls(top, detail=True):
         name = child["name"]
+        if posixpath.basename(name) == manifests.NAME and child["size"]:
+            manifests.check_parts(fs, top)
         if posixpath.basename(name) == "_temporary":
             raise BadJob(f"{top} is the output of a job that has not finished.")
         if name.rstrip("/") != top and not _is_hidden(posixpath.basename(name)):
@@ -122,8 +134,6 @@ def _described(
     fs: Any, url: str, info: dict[str, Any], format: Format | None, below: str
 ) -> InputFile:
     suffix = posixpath.splitext(url.lower().removesuffix(".gz"))[1]
-    if suffix in _PACKED:
-        raise BadJob(f"Of packed files, only gzip and Parquet can be read. Unpack {url} first.")
     from_path = tuple(
         (name, unquote(value)) for name, value in re.findall(r"([^/=]+)=([^/]*)/", below)
     )
