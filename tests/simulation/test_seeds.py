@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from functools import partial
+from itertools import chain
 
 import pytest
 
@@ -87,12 +88,16 @@ REGION_BUGS = {
 }
 
 
+LIKELY_SEEDS = {"receipts left behind": [37]}  # which only shortens the search
+
+
 @pytest.mark.parametrize("bug", BUGS | REGION_BUGS)
 def test_a_planted_bug_is_caught(monkeypatch, bug):
     *replacement, symptom = (BUGS | REGION_BUGS)[bug]
     story = everything_at_once if bug in BUGS else regions_at_once
+    seeds = chain(LIKELY_SEEDS.get(bug, ()), range(1, 60))
     with monkeypatch.context() as planted:
         planted.setattr(*replacement)
-        seed = next((n for n in range(1, 60) if re.search(symptom, complaint(story, n))), None)
+        seed = next((n for n in seeds if re.search(symptom, complaint(story, n))), None)
     assert seed is not None, "no seed showed the symptom"
     assert complaint(story, seed) == "", "the seed fails without the bug too"
