@@ -100,6 +100,7 @@ async def serve_http(
 
 async def _send(reply: Reply, writer: asyncio.StreamWriter, closing: bool) -> bool:
     left = reply.more_bytes
+    await asyncio.sleep(0)  # replies then leave together, and wake their clients less often
     if not writer.is_closing():
         writer.write(reply.start(closing))
     if reply.more is not None:
