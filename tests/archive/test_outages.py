@@ -47,6 +47,7 @@ def test_a_reader_catches_up_from_the_archive_and_an_outage_leaves_only_a_gap(tm
         before = now()
         assert db.archive(flush=True).latest > before
         with cluster.down("namenode"):
+            write_past_the_log(cluster, filler)  # the archiver may keep what it read at first
             table.set("unarchived", {"n": 3})
             during = now()
             write_past_the_log(cluster, filler)
