@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -12,10 +13,12 @@ from sherpa.api.parameters import condition
 from sherpa.api.request import checked_idempotency_key
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, SherpaError, TooLarge, excerpt, not_built, unknown_name
-from sherpa.model.keys import encode_key
+from sherpa.model.keys import checked_key, encode_key
 from sherpa.model.mutations import DELETE, NO_FIELDS, Mutation, record_too_large
 from sherpa.model.values import (
+    Fields,
     check_nesting,
+    compact_object,
     distinct_members,
     is_number,
     split_fields,
@@ -24,7 +27,10 @@ from sherpa.model.values import (
 )
 from sherpa.storage.calls import Write
 
+type Writes = list[tuple[bytes, Write] | SherpaError]
+
 _OMITTED = Raw()
+_PLAIN_BYTES = 2 * limits.MIB  # such a body is built before it is counted
 _UNKNOWN_MEMBER = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
 _decode_names = msgspec.json.Decoder(tuple[str, ...]).decode
 _decode_items = msgspec.json.Decoder(list[Raw]).decode
@@ -96,12 +102,23 @@ class MultisetBody(Body, kw_only=True):
     writes: Raw
 
 
+class _PlainWrite(Body, gc=False):
+    key: str
+    fields: Fields
+    replace: bool = False
+
+
+class _PlainMultiset(Body):
+    writes: list[_PlainWrite]
+
+
 class MultigetBody(Body, kw_only=True):
     keys: Raw
     fields: Raw = _OMITTED
 
 
 _SET, _BATCH_WRITE = Shape(SetBody), Shape(BatchWrite)
+_decode_plain = msgspec.json.Decoder(_PlainMultiset).decode
 _MULTISET, _MULTIGET = Shape(MultisetBody), Shape(MultigetBody)
 
 
@@ -118,23 +135,50 @@ def multiget_in(body: bytes) -> tuple[list[bytes], list[str] | None]:
     return keys, list(_names(request.fields, "fields")) if request.fields else None
 
 
-def multiset_in(
-    body: bytes, idempotency_key: bytes | None
-) -> list[tuple[bytes, Write] | SherpaError]:
+def multiset_in(body: bytes, idempotency_key: bytes | None) -> Writes:
     """Each write with its key, or what is wrong with it."""
-    writes: list[tuple[bytes, Write] | SherpaError] = []
-    uses: Counter[bytes] = Counter()
+    writes = _plain_writes(body) or _any_writes(body)
+    if idempotency_key is not None:
+        uses: Counter[bytes] = Counter()
+        for key, write in (each for each in writes if isinstance(each, tuple)):
+            if write.idempotency_key is None:
+                # Two writes to one record need a receipt each. No header holds a newline.
+                own = b"\n%d" % uses[key] if uses[key] else b""
+                write.idempotency_key = idempotency_key + own
+                uses[key] += 1
+    return writes
+
+
+def _plain_writes(body: bytes) -> Writes | None:
+    """Writes of fields alone, all of them good, take one parse. If a body is no longer than what
+    is made of it, then it has no name twice."""
+    with suppress(ValueError, RecursionError, SherpaError):
+        if len(body) <= _PLAIN_BYTES and (body.isascii() or body.decode()):
+            is_spaced = not body.startswith(b'{"writes":[{')
+            compact = msgspec.json.format(body, indent=-1) if is_spaced else body
+            request = _decode_plain(compact)
+            if len(request.writes) <= limits.BATCH_RECORDS and len(to_json(request)) == len(
+                compact
+            ):
+                return list(map(_plain_write, request.writes))
+    return None
+
+
+def _plain_write(item: _PlainWrite) -> tuple[bytes, Write]:
+    if len(fields := compact_object(item.fields)) > limits.RECORD_BYTES:
+        raise record_too_large(len(fields))
+    return checked_key(item.key.encode()), Write(
+        Mutation(fields, replace=item.replace), is_plain=True
+    )
+
+
+def _any_writes(body: bytes) -> Writes:
+    writes: Writes = []
     for item in _decode_items(_batch(_MULTISET.read(body).writes, "writes")):
         try:
-            key, write = _batch_write(_BATCH_WRITE.decode(item))
+            writes.append(_batch_write(_BATCH_WRITE.decode(item)))
         except SherpaError as error:
             writes.append(error.with_traceback(None))
-            continue
-        if idempotency_key is not None and write.idempotency_key is None:
-            # Two writes to one record need a receipt each. No header holds a newline.
-            write.idempotency_key = idempotency_key + (b"\n%d" % uses[key] if uses[key] else b"")
-            uses[key] += 1
-        writes.append((key, write))
     return writes
 
 

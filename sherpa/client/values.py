@@ -69,14 +69,14 @@ def _unusual(value: object) -> object:
 _encode = msgspec.json.Encoder(enc_hook=_unusual, decimal_format="number").encode
 
 
-def encode(value: object) -> bytes:
+def encode(value: object, may_have_floats: bool = True) -> bytes:
     try:
         encoded = _encode(value)
     except (TypeError, ValueError) as error:
         raise BadRequest(f"A value cannot be written as JSON: {error}.") from None
     except RecursionError:
         raise too_deep() from None
-    if b"null" in encoded:  # which is what msgspec makes of NaN
+    if may_have_floats and b"null" in encoded:  # which is what msgspec makes of NaN
         _check_finite(msgspec.to_builtins(value, enc_hook=_opaque, builtin_types=(Decimal,)))
     return encoded
 

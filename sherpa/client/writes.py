@@ -151,7 +151,8 @@ def multiset(
 def _encoded(writes: list[Write], token: str | None) -> list[bytes]:
     """A record's later writes get keys of their own, so that no write's key depends on which
     request it falls in."""
-    encoded, earlier = [encode(write) for write in writes], Counter[str]()
+    encoded = [encode(w, type(w.fields) is not msgspec.Raw or bool(w.increment)) for w in writes]
+    earlier = Counter[str]()
     for at, write in enumerate(writes if token else ()):
         if count := earlier.get(write.key):
             own = encode(f"{token}\n{count}")

@@ -43,6 +43,14 @@ def check_nesting(members: bytes) -> None:
         raise too_deep()
 
 
+def compact_object(members: Fields) -> bytes:
+    """Of values that were parsed and no more. Refuses one that nests too deeply."""
+    joined = to_json(members)
+    if _ARRAY in joined or joined.rfind(_OBJECT):
+        check_nesting(joined := msgspec.json.format(joined, indent=-1))
+    return joined
+
+
 def distinct_members(compact: bytes, what: str) -> Fields:
     """A valid, compact JSON object's members. A parser would drop all but the last of one name."""
     members = split_fields(compact)

@@ -52,6 +52,7 @@ class Write(Call[bytes], gc=False):
     table: int = 0
     place: bytes = b""
     over_quota: bool = False  # its table is, so it must not make the record larger
+    is_plain: bool = False  # it has only fields, and they have been checked and encoded afresh
 
 
 class GetMany(Call[Results]):

@@ -17,7 +17,7 @@ SAVED = b'{"key":%b,"version":"%b"}'
 DELETED = b'{"key":%b,"deleted":true,"version":"%b"}'
 NOT_DELETED = b'{"key":%b,"deleted":false}'
 
-_REPLACE = Mutation(AS_IN_RECORD, replace=True)
+_MERGE, _REPLACE = Mutation(AS_IN_RECORD), Mutation(AS_IN_RECORD, replace=True)
 
 
 def evaluate(
@@ -31,6 +31,11 @@ def evaluate(
 ) -> Decision:
     """For a record whose writes have one order. The change's sequence is its version."""
     mutation = write.mutation
+    if write.is_plain and not before:  # the way of every load, which needs no parsing
+        after = records.record_of(key_json, version, label, mutation.fields)
+        logged = _REPLACE if mutation.replace else _MERGE
+        change = Change(key, version, origin, logged, after, b"", 0, NO_FIELDS)
+        return change, SAVED % (key_json, version)
     try:
         if write.condition is not None:
             check_condition(write.condition, before)
@@ -40,7 +45,7 @@ def evaluate(
         return None, refusal.with_traceback(None)
     if not mutation.delete:
         after = records.record_of(key_json, version, label, fields)
-        if fields == mutation.fields:  # as in every load: log them once
+        if fields == mutation.fields:  # log them once
             mutation = replace(mutation, fields=AS_IN_RECORD)
         reply = SAVED % (key_json, version)
         if sums:

@@ -1,16 +1,24 @@
 """Lines that carry their own key: {"key", "fields"}, or Hadoop's key, tab and JSON."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Literal
 
 import msgspec
 from msgspec import Raw
 
 from sherpa.bulk.rows import Batch, Problem, Row, check_size
-from sherpa.model import limits
+from sherpa.bulk.stored import RawRecord
 from sherpa.model.errors import BadRequest, SherpaError, excerpt
 from sherpa.model.keys import checked_key
-from sherpa.model.values import Fields, check_nesting, distinct_members, is_number, too_deep
+from sherpa.model.values import (
+    Fields,
+    check_nesting,
+    compact_object,
+    distinct_members,
+    is_number,
+    too_deep,
+)
 
 type Style = Literal["objects", "tabs"]
 
@@ -33,8 +41,8 @@ class _PlainLine(msgspec.Struct, gc=False):
     fields: Fields
 
 
-_FRAME_BYTES = len(b'{"key":,"fields":}')
-_decode_plain = msgspec.json.Decoder(_PlainLine).decode
+_decode_plain_lines = msgspec.json.Decoder(_PlainLine).decode_lines
+_encode_lines = msgspec.json.Encoder().encode_lines
 _decode_line = msgspec.json.Decoder(_Line).decode
 _decode_text = msgspec.json.Decoder(str).decode
 _format, _encode = msgspec.json.format, msgspec.json.Encoder().encode
@@ -60,16 +68,23 @@ class PairReader:
     def read(self, chunks: Iterable[bytes]) -> Iterator[Batch]:
         """Each chunk is whole lines."""
         for chunk in chunks:
-            batch, lines, is_plain = Batch(), chunk.splitlines(), chunk.isascii()
-            for number, line in enumerate(lines, self.lines + 1):
-                try:
-                    key, fields = self._parse(line if is_plain else _checked_text(line))
-                    batch.rows.append(Row(number, key, (), fields))
-                except (SherpaError, msgspec.DecodeError, RecursionError) as error:
-                    if line.removeprefix(_BYTE_ORDER_MARK).strip():
-                        batch.problems.append(Problem(number, _explained(error, line)))
-            self.lines += len(lines)
-            yield batch
+            if rows := _plain_rows(chunk, self.lines + 1) if self._parse is _from_object else None:
+                self.lines += len(rows)
+                yield Batch(rows)
+            else:
+                yield self._line_by_line(chunk)
+
+    def _line_by_line(self, chunk: bytes) -> Batch:
+        batch, lines, is_ascii = Batch(), chunk.splitlines(), chunk.isascii()
+        for number, line in enumerate(lines, self.lines + 1):
+            try:
+                key, fields = self._parse(line if is_ascii else _checked_text(line))
+                batch.rows.append(Row(number, key, (), fields))
+            except (SherpaError, msgspec.DecodeError, RecursionError) as error:
+                if line.removeprefix(_BYTE_ORDER_MARK).strip():
+                    batch.problems.append(Problem(number, _explained(error, line)))
+        self.lines += len(lines)
+        return batch
 
 
 def checked_fields(compact: bytes) -> bytes:
@@ -83,11 +98,7 @@ def checked_fields(compact: bytes) -> bytes:
 
 
 def _from_object(line: bytes) -> tuple[str, bytes]:
-    if line.startswith(b'{"key":"') and (plain := _from_plain(line)):
-        return plain
-    if plain := _from_plain(compact := _format(line, indent=-1)):
-        return plain
-    record = _decode_line(compact)
+    record = _decode_line(compact := _format(line, indent=-1))
     if len(_encode(record)) != len(compact):
         distinct_members(compact, "the line")
     if (given := bytes(record.key)).startswith(b'"'):
@@ -100,22 +111,25 @@ def _from_object(line: bytes) -> tuple[str, bytes]:
     return key, checked_fields(bytes(record.fields))
 
 
-def _from_plain(line: bytes) -> tuple[str, bytes] | None:
-    """What jobs and exports write takes one parse: if a line is no longer than what is made of it,
-    then it has no other member, and no name twice."""
-    if len(line) > limits.RECORD_BYTES:
-        return None
-    try:
-        record = _decode_plain(line)
-    except msgspec.ValidationError:
-        return None
-    fields = _encode(record.fields)
-    if len(line) != _FRAME_BYTES + len(_encode(record.key)) + len(fields):
-        return None
-    if b"[" in fields or fields.rfind(b"{"):
-        check_nesting(fields := _format(fields, indent=-1))
-    checked_key(record.key.encode())
-    return record.key, fields
+def _plain_rows(chunk: bytes, first_line: int) -> list[Row] | None:
+    """What jobs and exports write takes one parse: if lines are just what is made of them, then
+    they have no other member, and no name twice. None if any needs a closer look."""
+    with suppress(ValueError, RecursionError, SherpaError):
+        lines = _decode_plain_lines(chunk)
+        rows = [
+            Row(number, line.key, (), compact_object(line.fields))
+            for number, line in enumerate(lines, first_line)
+        ]
+        if _encode_lines([RawRecord(row.key, Raw(row.fields)) for row in rows]) != chunk:
+            return None
+        if not chunk.isascii():
+            chunk.decode()
+        keys = [line.key.encode() for line in lines]
+        for key in min(keys, key=len), max(keys, key=len):
+            checked_key(key)
+        check_size(max([row.fields for row in rows], key=len))
+        return rows
+    return None
 
 
 def _from_tab(line: bytes) -> tuple[str, bytes]:
