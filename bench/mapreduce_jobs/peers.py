@@ -16,7 +16,7 @@ PARTS = 16
 
 def counted(lines):
     counts = Counter()
-    for some in batched(lines, 10_000, strict=False):
+    for some in batched(lines, 1000, strict=False):
         counts.update(" ".join(some).split())
     return counts.items()
 

@@ -1,8 +1,12 @@
 from collections import Counter
+from itertools import batched
 
 
 def map_batch(lines):
-    return Counter(" ".join(lines).split()).items()
+    counts = Counter()
+    for some in batched(lines, 1000, strict=False):
+        counts.update(" ".join(some).split())
+    return counts.items()
 
 
 def combine(word, counts):

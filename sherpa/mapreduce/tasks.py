@@ -22,7 +22,7 @@ from sherpa.mapreduce.steps import Batches, Step, key_of
 from sherpa.mapreduce.streaming import Commands
 from sherpa.model.limits import MIB
 
-FAN_IN = 64  # runs that one task reads at once
+FAN_IN = 128  # runs that one task reads at once
 _SAMPLED_KEYS = 2000
 _SAMPLED_BATCHES = 4
 _ALL = slice(None)
@@ -67,6 +67,8 @@ class Setting:
             return functions.mapped(islice(raw_lines(self.places, source, size), *picked))
         if isinstance(source, Run):
             return functions.mapped(islice(read_run(self.places, self.key, source), *picked))
+        if functions.map_batch:  # the more that it sees at once, the fewer pairs it need give
+            size *= 4
         records = self.reading.records(self.places, source, size)
         return functions.mapped(map(_counted, islice(filter(None, records), *picked)))
 

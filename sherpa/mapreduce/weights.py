@@ -2,10 +2,12 @@
 
 from random import Random
 from sys import getsizeof
+from types import NoneType
 from typing import Any
 
 _SAMPLES = 8
 _DEPTH = 6
+_FLAT = frozenset({str, int, bytes, float, bool, NoneType})
 _SLOT_BYTES = 16  # a pointer, and the allocator's rounding
 
 
@@ -23,8 +25,10 @@ def mean_weight(items: list[Any], samples: int = _SAMPLES, depth: int = _DEPTH) 
 
 def _weight(value: Any, depth: int) -> int:
     size = getsizeof(value) + _SLOT_BYTES
-    if not depth or type(value) in (str, int, bytes, float):
+    if not depth or type(value) in _FLAT:
         return size
+    if type(value) is tuple and len(value) == 2:
+        return size + _weight(value[0], depth - 1) + _weight(value[1], depth - 1)
     if isinstance(value, dict):
         return size + len(value) * mean_weight(list(value.items()), _SAMPLES, depth - 1)
     if isinstance(value, tuple | list | set | frozenset):

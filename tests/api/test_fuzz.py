@@ -19,6 +19,7 @@ from sherpa.model.mutations import apply_set
 from sherpa.model.scans import edge_of
 from sherpa.model.subscriptions import Progress
 from sherpa.runtime.budget import Budget
+from sherpa.storage.writes import evaluate
 from tests.wire import request
 
 many = settings(max_examples=1000)
@@ -127,3 +128,30 @@ def test_filters(text):
     with suppress(SherpaError):
         passes = compile_filter(text.decode(errors="replace").encode())
         assert passes(records.fields_of(RECORD)) in (True, False)
+
+
+_NAMES = st.sampled_from(['"a"', '"\\u0061"', '"é"', '"key"', '""'])
+_VALUES = st.sampled_from(["1.10", '"\\u00e9"', "[1, 2]", '{"a":1,\n"a":2}', "[" * 65 + "]" * 65])
+_OBJECTS = st.lists(st.builds("{}:{}".format, _NAMES, _VALUES), max_size=3).map(",".join)
+_RESTS = st.sampled_from(["", ',"replace":true', ',"replace":false', ',"key":"b"', " "])
+_WRITES = st.builds('{{"key":{},"fields":{{{}}}{}}}'.format, _NAMES, _OBJECTS, _RESTS)
+
+
+@settings(max_examples=500)
+@given(st.lists(_WRITES, min_size=1, max_size=2))
+def test_a_multiset_s_shortcut_changes_nothing(writes):
+    def outcomes(items):
+        return [evaluate(write, key, b'"k"', b"", b"v", b"l", 1) for key, write in items]
+
+    body = f'{{"writes":[{",".join(writes)}]}}'.encode()
+    if quick := bodies._plain_writes(body):
+        for (change, reply), (slow, slow_reply) in zip(
+            outcomes(quick), outcomes(bodies._any_writes(body)), strict=True
+        ):
+            assert (change.key, change.record, change.old_values, reply) == (
+                slow.key,
+                slow.record,
+                slow.old_values,
+                slow_reply,
+            )
+            assert change.mutation.replace == slow.mutation.replace

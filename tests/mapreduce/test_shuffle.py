@@ -1,6 +1,7 @@
 import io
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
+from http import HTTPStatus
 from itertools import batched, chain
 
 import fsspec
@@ -63,3 +64,29 @@ def test_a_run_that_was_changed_is_not_unpickled():
     assert list(chain(*read_run(Places(), b"key", run))) == [("a", 1), ("b", {2})]
     with pytest.raises(OSError, match="changed"):
         list(read_run(Places(), b"another job's", run))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "é",
+        "\ud800",
+        b"\x80",
+        True,
+        1,
+        2**64,
+        -(2**63) - 1,
+        -0.0,
+        float("nan"),
+        None,
+        (1,),
+        [1],
+        bytearray(1),
+        HTTPStatus.OK,
+    ],
+    ids=ascii,
+)
+def test_a_value_comes_back_from_a_run_as_it_was(value):
+    run = RunWriter("memory:///value", file := io.BytesIO(), b"key", 100).write([[(value, value)]])
+    fsspec.filesystem("memory").pipe_file("/value", file.getvalue())
+    assert repr(list(read_run(Places(), b"key", run))) == repr([[(value, value)]])

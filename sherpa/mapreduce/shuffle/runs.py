@@ -1,13 +1,17 @@
-"""Pairs on disk: chunks that are pickled, compressed and signed with the job's own key, so that
+"""Pairs on disk: chunks that are encoded, compressed and signed with the job's own key, so that
 nobody who can write where they are kept can run code in a worker."""
 
 import hmac
 import pickle
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
+from types import NoneType
 from typing import Any
 
 import lz4.frame
+import msgspec
 
 from sherpa.dfs.client.places import Places
 from sherpa.mapreduce.counters import count
@@ -17,6 +21,9 @@ from sherpa.mapreduce.weights import mean_weight
 
 _SIGNATURE_BYTES = 32
 _SAMPLES = 64
+_SCALARS = frozenset({str, bytes, int, float, bool, NoneType})
+_encode_scalars = msgspec.msgpack.Encoder().encode
+_decode_scalars = msgspec.msgpack.Decoder(list[tuple[Any, Any]]).decode
 
 
 @dataclass(frozen=True)
@@ -51,10 +58,7 @@ class RunWriter:
         return Run(self.url, start, tuple(sizes))
 
     def _put(self, pairs: list[Pair]) -> int:
-        try:
-            packed = lz4.frame.compress(pickle.dumps(pairs, pickle.HIGHEST_PROTOCOL))
-        except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
-            raise BadJob(f"Keys and values must be things that pickle can save: {error}") from None
+        packed = lz4.frame.compress(_encoded(pairs))
         chunk = _signature(self.key, self.url, self._written, packed) + packed
         self.file.write(chunk)
         self._written += len(chunk)
@@ -71,7 +75,20 @@ def read_run(places: Places, key: bytes, run: Run) -> Batches:
             if not hmac.compare_digest(signature, _signature(key, run.url, offset, packed)):
                 raise OSError(f"{run.url} has been damaged or changed.")
             offset += size
-            yield pickle.loads(lz4.frame.decompress(packed))
+            data = lz4.frame.decompress(packed)
+            yield pickle.loads(data) if data.startswith(pickle.PROTO) else _decode_scalars(data)
+
+
+def _encoded(pairs: list[Pair]) -> bytes:
+    """Scalars go as a MessagePack array, which never starts as a pickle does. Pickle is several
+    times slower, since it looks for objects that it has met before."""
+    if _SCALARS.issuperset(map(type, chain.from_iterable(pairs))):
+        with suppress(OverflowError, UnicodeEncodeError):
+            return _encode_scalars(pairs)
+    try:
+        return pickle.dumps(pairs, pickle.HIGHEST_PROTOCOL)
+    except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
+        raise BadJob(f"Keys and values must be things that pickle can save: {error}") from None
 
 
 def _signature(key: bytes, url: str, offset: int, packed: bytes | memoryview) -> bytes:
