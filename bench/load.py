@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from operator import truediv
 from pathlib import Path
 from random import Random
@@ -26,7 +27,7 @@ from bench.systems.mongo import DATABASE, Mongo
 from bench.systems.postgres import Postgres
 from bench.systems.sherpa import SHERPA, Sherpa
 
-_SYSTEMS = "sherpa", "mongodb", "postgresql"
+_SYSTEMS = "sherpa", "sherpa-archiving", "mongodb", "postgresql"
 _MONGO_LOADERS = 4  # two for each core, so that a wait for the journal leaves neither idle
 
 
@@ -48,8 +49,9 @@ def _write_input(path: Path, dataset: Dataset) -> None:
 
 
 @contextmanager
-def _sherpa(folder: Path, source: Path) -> Iterator[_Contender]:
-    with Sherpa(options=("--units=2", "--datanodes=0")).start(folder) as server:
+def _sherpa(folder: Path, source: Path, datanodes: int = 0) -> Iterator[_Contender]:
+    with Sherpa(options=("--units=2", f"--datanodes={datanodes}")).start(folder) as server:
+        server.child.wait_until(lambda: "is serving" in server.child.output())
 
         def count() -> int:
             shards = server.call("GET", f"tables/{TABLE}/shards")["shards"]
@@ -116,10 +118,11 @@ def _measure(system: str, contender: _Contender, records: int) -> tuple[float, f
 @options.seed
 @options.scratch
 def main(only: tuple[str, ...], records: int, repeats: int, seed: int, scratch: Path) -> None:
-    """Compare the three, taking turns, each from empty. Every count is checked."""
+    """Compare them, taking turns, each from empty. Every count is checked."""
     machine.claim(scratch)
     unpin(os.getpid())
-    starters = dict(zip(_SYSTEMS, (_sherpa, _mongodb, _postgresql), strict=True))
+    each_start = _sherpa, partial(_sherpa, datanodes=1), _mongodb, _postgresql
+    starters = dict(zip(_SYSTEMS, each_start, strict=True))
     seconds, cpu = defaultdict(list), defaultdict(list)
     with machine.data_folder(scratch) as inputs:
         _write_input(source := inputs / "records.jsonl", Dataset(records, seed))
