@@ -32,7 +32,7 @@ def with_client(command: Callable[..., None]) -> Callable[..., None]:
     return connected
 
 
-yes_option = click.option("--yes", is_flag=True, help="Do not ask first.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
 def ask_first(yes: bool, verb: str) -> None:
