@@ -13,7 +13,7 @@ from sherpa.api.parameters import condition
 from sherpa.api.request import checked_idempotency_key
 from sherpa.model import limits
 from sherpa.model.errors import BadRequest, SherpaError, TooLarge, excerpt, not_built, unknown_name
-from sherpa.model.keys import checked_key, encode_key
+from sherpa.model.keys import encode_key
 from sherpa.model.mutations import DELETE, NO_FIELDS, Mutation, record_too_large
 from sherpa.model.values import (
     Fields,
@@ -167,9 +167,7 @@ def _plain_writes(body: bytes) -> Writes | None:
 def _plain_write(item: _PlainWrite) -> tuple[bytes, Write]:
     if len(fields := compact_object(item.fields)) > limits.RECORD_BYTES:
         raise record_too_large(len(fields))
-    return checked_key(item.key.encode()), Write(
-        Mutation(fields, replace=item.replace), is_plain=True
-    )
+    return encode_key(item.key), Write(Mutation(fields, replace=item.replace), is_plain=True)
 
 
 def _any_writes(body: bytes) -> Writes:

@@ -74,11 +74,10 @@ class Archiver:
             copying = spawn(self._attempt("Copying logs", self._copy))
             _, unfinished = await asyncio.wait([copying], timeout=_FLUSH_SECONDS)
         contents = self._stock.contents
-        earliest = next((as_text(each.ended_ns + 999) for each in contents.restorable()), None)
         latest = as_text(contents.through_ns) if contents.through_ns else None
         slow = "Copying logs has not finished, and goes on." if unfinished else None
         problem = " ".join(self._problems.values()) or slow
-        return ArchiveInfo(self._url, earliest, latest, self._stock.size, problem)
+        return ArchiveInfo(self._url, contents.earliest(), latest, self._stock.size, problem)
 
     async def _repeat(self, what: str, work: Callable[[], Awaitable[None]]) -> NoReturn:
         unhindered_at = now()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from sherpa.archive.shelf import Shelf, fetch, store
+from sherpa.archive.shelf import Shelf, store, unpacked
 from sherpa.model.tables import Definition
 from sherpa.runtime.environments import unknown_format
 
@@ -73,14 +73,18 @@ class Contents(_Versioned):
     def restorable(self) -> list[Snapshot]:
         return [each for each in self.snapshots if each.ended_ns <= self.through_ns]
 
+    def earliest(self) -> str | None:
+        """Rounded up to the microsecond, so that the moment shown can be restored."""
+        return next((as_text(each.ended_ns + 999) for each in self.restorable()), None)
+
 
 def read_contents(shelf: Shelf) -> Contents:
     if not (names := sorted(shelf.sizes("contents"))):
         return Contents()
-    name = f"contents/{names[-1]}"
-    if (found := fetch(shelf, name, _Versioned).format) != FORMAT_VERSION:
+    data = shelf.get(name := f"contents/{names[-1]}")
+    if (found := unpacked(name, data, _Versioned).format) != FORMAT_VERSION:
         raise OSError(unknown_format("The archive", found, FORMAT_VERSION))
-    contents: Contents = fetch(shelf, name, Contents)
+    contents: Contents = unpacked(name, data, Contents)
     return contents
 
 

@@ -12,12 +12,12 @@ from sherpa.model.limits import MIB
 from sherpa.model.stamps import time_ns_of
 from sherpa.storage import entries, receipts
 from sherpa.storage.archive_calls import Batches
+from sherpa.storage.batch import ROW_OVERHEAD_BYTES
 from sherpa.storage.entries import AnnexSet, Change, Entry, Receipt, decode_entries
 
 type Row = tuple[bytes, bytes, bytes]  # its record's storage key, its own key, and its value
 
 _BATCH_BYTES = MIB
-_ROW_OVERHEAD_BYTES = 400
 
 
 class Replay:
@@ -90,7 +90,7 @@ def in_batches(rows: Iterator[Row]) -> Iterator[dict[bytes, Row]]:
     size = 0
     for row in rows:
         batch[row[1]] = row
-        if (size := size + len(row[2]) + _ROW_OVERHEAD_BYTES) >= _BATCH_BYTES:
+        if (size := size + len(row[2]) + ROW_OVERHEAD_BYTES) >= _BATCH_BYTES:
             yield batch
             batch, size = {}, 0
     if batch:

@@ -97,7 +97,7 @@ def choose(contents: Contents, name: str, at_ns: int | None) -> tuple[int, Life,
             )
         at_ns = min(contents.through_ns, lives[-1][1].dropped_ns or contents.through_ns)
     if not snapshots[0].ended_ns <= at_ns <= contents.through_ns:
-        earliest, latest = as_text(snapshots[0].ended_ns + 999), as_text(contents.through_ns)
+        earliest, latest = contents.earliest(), as_text(contents.through_ns)
         raise BadRequest(
             f"The archive goes from {earliest} to {latest}, and not to {as_text(at_ns)}."
         )

@@ -31,7 +31,10 @@ def store(shelf: Shelf, name: str, value: object) -> int:
 
 
 def fetch(shelf: Shelf, name: str, kind: Any) -> Any:
-    data = shelf.get(name)
+    return unpacked(name, shelf.get(name), kind)
+
+
+def unpacked(name: str, data: bytes, kind: Any) -> Any:
     try:
         return msgspec.msgpack.decode(lz4.frame.decompress(data), type=kind)
     except (RuntimeError, msgspec.DecodeError) as error:

@@ -1,9 +1,8 @@
 """One export, from a table to a directory that is whole or absent, as a job's output is."""
 
-import gzip
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from itertools import chain, groupby
 from typing import IO, Literal
 
@@ -16,7 +15,7 @@ from sherpa.bulk.stored import RawRecord, pages_of
 from sherpa.client.blocking import Table
 from sherpa.dfs.client.places import Places, without_password
 from sherpa.mapreduce.history import new_id
-from sherpa.mapreduce.outputs import GZIP_LEVEL
+from sherpa.mapreduce.outputs import packed
 from sherpa.mapreduce.staging import Staging
 from sherpa.model.limits import KIB, MIB
 from sherpa.model.values import split_fields
@@ -107,6 +106,6 @@ def _in_parts(pages: Iterable[list[RawRecord]]) -> Iterator[Iterator[list[RawRec
 
 
 def _write_lines(file: IO[bytes], pages: Iterable[list[RawRecord]], gzipped: bool) -> None:
-    with gzip.GzipFile("", "wb", GZIP_LEVEL, file, 0) if gzipped else nullcontext(file) as out:
+    with packed(file, gzipped) as out:
         for page in pages:
             out.write(_encode_lines(page))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 
 import click
@@ -21,7 +22,7 @@ def fields_in(arguments: Sequence[str]) -> Raw | dict[str, object]:
             text = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1)
             if len(text) > limits.REQUEST_BYTES:
                 raise TooLarge(f"Standard input is over {limits.REQUEST_BYTES:,} bytes.")
-            return json_in(text.removeprefix(b"\xef\xbb\xbf"), "Standard input")
+            return json_in(text.removeprefix(BOM_UTF8), "Standard input")
         case [only] if only.lstrip().startswith("{"):
             return json_in(only, "The fields argument")
     fields: dict[str, object] = {}

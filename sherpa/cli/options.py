@@ -12,6 +12,8 @@ from sherpa.client.blocking import Client
 from sherpa.client.delivery import DEFAULT_URL
 from sherpa.model.values import to_json
 
+type Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 url_option = click.option("--url", help=f"The cluster.  [default: $SHERPA_URL, or {DEFAULT_URL}]")
 
@@ -33,6 +35,15 @@ def with_client(command: Callable[..., None]) -> Callable[..., None]:
 
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+
+def all_of(*options: Decorator) -> Decorator:
+    def apply(command: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
 
 
 def ask_first(yes: bool, verb: str) -> None:

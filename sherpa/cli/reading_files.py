@@ -2,7 +2,7 @@
 
 import csv
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, get_args
 
@@ -12,6 +12,7 @@ from sherpa.bulk.check import Policy, list_problems
 from sherpa.bulk.importer import Progress, Summary
 from sherpa.bulk.readers.options import ColumnType, Format, ReadOptions
 from sherpa.bulk.template import KeyTemplate
+from sherpa.cli.options import all_of
 from sherpa.model.tables import Kind
 
 _CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "none": ""}
@@ -39,7 +40,7 @@ def _types(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dic
     return types
 
 
-_OPTIONS = (
+file_options = all_of(
     click.option(
         "--key", metavar="COLUMN", help="The key's column, or a template: '{user}/{id:06d}'."
     ),
@@ -100,12 +101,6 @@ class FileOptions(NamedTuple):
     member: str | None
     policy: Policy
     reading: ReadOptions
-
-
-def file_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def parsed(

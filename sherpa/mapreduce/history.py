@@ -20,7 +20,7 @@ _KEPT_JOBS = 1000
 _SAVE_SECONDS = 1.0
 _LAST_SAVE_SECONDS = 5.0
 _LOST_SECONDS = 60.0
-_ID = r"\d{8}-\d{6}-[0-9a-f]{6}"
+ID_PATTERN = r"\d{8}-\d{6}-[0-9a-f]{6}"
 
 logger = logging.getLogger(__name__)
 
@@ -38,13 +38,13 @@ class History:
         """The newest first."""
         with suppress(FileNotFoundError):
             names = self._fs.ls(self._folder, detail=False)
-            found = (re.search(rf"({_ID})\.json$", name) for name in names)
+            found = (re.search(rf"({ID_PATTERN})\.json$", name) for name in names)
             return sorted((each[1] for each in found if each), reverse=True)
         return []
 
     def get(self, job_id: str) -> JobRecord:
         with suppress(FileNotFoundError):
-            if re.fullmatch(_ID, job_id):
+            if re.fullmatch(ID_PATTERN, job_id):
                 record = msgspec.json.decode(self._fs.cat_file(self._path(job_id)), type=JobRecord)
                 if record.state == "running" and time.time() > record.updated + _LOST_SECONDS:
                     record.state = "lost"

@@ -1,7 +1,7 @@
 """Writing one part of a job's output."""
 
 import gzip
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,7 +14,7 @@ from sherpa.model.errors import excerpt
 
 OutputFormat = Literal["jsonl", "text"]
 
-GZIP_LEVEL = 3
+_GZIP_LEVEL = 3
 _encoder = msgspec.json.Encoder(decimal_format="number")
 
 
@@ -32,8 +32,7 @@ class Writing:
         return f"part-{number:05}{'.jsonl' * (self.format == 'jsonl')}{'.gz' * self.gzip}"
 
     def write(self, batches: Batches, file: Any) -> None:
-        packing = gzip.GzipFile("", "wb", GZIP_LEVEL, file, 0) if self.gzip else nullcontext(file)
-        with packing as out:
+        with packed(file, self.gzip) as out:
             for pairs in filter(None, batches):
                 try:
                     data = _json_lines(pairs) if self.format == "jsonl" else _text_lines(pairs)
@@ -41,6 +40,10 @@ class Writing:
                     raise BadJob(f"A result cannot be written as {self.format}: {error}") from None
                 out.write(data)
                 count("records out", len(pairs))
+
+
+def packed(file: Any, gzipped: bool) -> AbstractContextManager[Any]:
+    return gzip.GzipFile("", "wb", _GZIP_LEVEL, file, 0) if gzipped else nullcontext(file)
 
 
 def _json_lines(pairs: list[Pair]) -> bytes:

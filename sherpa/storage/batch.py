@@ -16,7 +16,7 @@ from sherpa.storage.entries import (
     TableDropped,
 )
 
-_ROW_OVERHEAD_BYTES = 400
+ROW_OVERHEAD_BYTES = 400
 
 
 class Batch:
@@ -41,7 +41,7 @@ class Batch:
         if type(entry) is Change:
             mutation = entry.mutation
             self.rows[entry.key] = entry.record
-            self.weight += _ROW_OVERHEAD_BYTES + len(entry.key) + len(entry.record)
+            self.weight += ROW_OVERHEAD_BYTES + len(entry.key) + len(entry.record)
             self.weight += len(entry.old_values) + len(mutation.fields) + len(mutation.increment)
             if mutation.remove:
                 self.weight += sum(map(len, mutation.remove))
@@ -59,17 +59,15 @@ class Batch:
             self.rows.update(entry.rows)
             self.weight += weight_of(entry.rows)
         else:
-            self.weight += _ROW_OVERHEAD_BYTES
+            self.weight += ROW_OVERHEAD_BYTES
             self.frees_space |= isinstance(
                 entry, TableDropped | SendingBegan | HandedOut | MoveEnded
             )
 
     def _add_row(self, key: bytes, value: bytes) -> None:
         self.rows[key] = value
-        self.weight += _ROW_OVERHEAD_BYTES + len(key) + len(value)
+        self.weight += ROW_OVERHEAD_BYTES + len(key) + len(value)
 
 
 def weight_of(rows: dict[bytes, bytes]) -> int:
-    return (
-        _ROW_OVERHEAD_BYTES * (1 + len(rows)) + sum(map(len, rows)) + sum(map(len, rows.values()))
-    )
+    return ROW_OVERHEAD_BYTES * (1 + len(rows)) + sum(map(len, rows)) + sum(map(len, rows.values()))

@@ -10,13 +10,14 @@ from sherpa.bulk.readers import ReadOptions
 from sherpa.bulk.rows import BadFile
 from sherpa.dfs.client.places import Places, without_password
 from sherpa.mapreduce import manifests
+from sherpa.mapreduce.history import ID_PATTERN
 from sherpa.mapreduce.inputs.splits import Split, input_files
 from sherpa.model.limits import MIB
 
 PIECE_BYTES = 32 * MIB
 SNIFFED_BYTES = 2 * MIB
 
-_STAGED = re.compile(r"/(_job-\d{8}-\d{6}-[0-9a-f]{6}|_temporary)(/|$)").search
+_STAGED = re.compile(rf"/(_job-{ID_PATTERN}|_temporary)(/|$)").search
 _PACKED_STARTS = b"\x1f\x8b", b"PK", b"PAR1"
 _SIGNS_OF_CHANGE = "size", "mtime", "modificationTime", "ETag"
 
@@ -89,7 +90,7 @@ def stamps_of(places: Places, pieces: list[Piece]) -> dict[str, list[object]]:
 
 
 def _check_finished(places: Places, *folders: str) -> None:
-    if not any(fs.exists(f"{path}/_SUCCESS") for fs, path in map(places.find, folders)):
+    if not any(fs.exists(f"{path}/{manifests.NAME}") for fs, path in map(places.find, folders)):
         raise _unfinished(without_password(folders[0]))
 
 

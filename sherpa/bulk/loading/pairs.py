@@ -1,5 +1,6 @@
 """Lines that carry their own key: {"key", "fields"}, or Hadoop's key, tab and JSON."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Literal
@@ -23,7 +24,6 @@ from sherpa.model.values import (
 type Style = Literal["objects", "tabs"]
 
 _NEEDS_KEY = "If the file's rows are not keys with their fields, name the key's column with --key."
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _ABSENT = Raw()
 
 
@@ -50,7 +50,7 @@ _format, _encode = msgspec.json.format, msgspec.json.Encoder().encode
 
 def style_of(start: bytes, is_part: bool) -> Style | None:
     """From a file's first lines, of which some may be bad. None if it is not such a file."""
-    lines = list(filter(bytes.strip, start.removeprefix(_BYTE_ORDER_MARK).splitlines()))[:10]
+    lines = list(filter(bytes.strip, start.removeprefix(BOM_UTF8).splitlines()))[:10]
     if not lines or any(_parses(_from_object, line) for line in lines):
         return "objects"
     if any(_parses(_from_tab, line) for line in lines[:1]):
@@ -81,7 +81,7 @@ class PairReader:
                 key, fields = self._parse(line if is_ascii else _checked_text(line))
                 batch.rows.append(Row(number, key, (), fields))
             except (SherpaError, msgspec.DecodeError, RecursionError) as error:
-                if line.removeprefix(_BYTE_ORDER_MARK).strip():
+                if line.removeprefix(BOM_UTF8).strip():
                     batch.problems.append(Problem(number, _explained(error, line)))
         self.lines += len(lines)
         return batch
@@ -147,7 +147,7 @@ def _checked_text(line: bytes) -> bytes:
         line.decode()
     except UnicodeDecodeError:
         raise BadRequest("This is not UTF-8 text. Name the file's --encoding.") from None
-    return line.removeprefix(_BYTE_ORDER_MARK)  # joined files have marks between their records
+    return line.removeprefix(BOM_UTF8)  # joined files have marks between their records
 
 
 def _parses(parse: Callable[[bytes], object], line: bytes) -> bool:

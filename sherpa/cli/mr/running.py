@@ -12,7 +12,7 @@ import click
 
 from sherpa.bulk.jobs import TableBridge
 from sherpa.cli.mr.history import history_option, print_summary
-from sherpa.cli.options import end_as_on_ctrl_c, json_option, print_json, url_option
+from sherpa.cli.options import all_of, end_as_on_ctrl_c, json_option, print_json, url_option
 from sherpa.cli.sizes import bytes_in
 from sherpa.dfs.client.places import from_environment
 from sherpa.mapreduce.driver import Request, run_job
@@ -31,7 +31,7 @@ _SMALLEST_MEMORY_BYTES = 16 * MIB
 _SHIPPED_BYTES = 16 * MIB
 _A_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-_SHARED = (
+_shared_options = all_of(
     click.argument("inputs", metavar="INPUT...", nargs=-1, required=True),
     click.argument("output"),
     click.option(
@@ -74,12 +74,6 @@ _SHARED = (
     url_option,
     json_option,
 )
-
-
-def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SHARED):
-        command = option(command)
-    return command
 
 
 def _encoding(name: str) -> str:

@@ -1,5 +1,6 @@
 """A split's records, a batch at a time, whatever its format."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -45,7 +46,7 @@ class Reading:
 
 def raw_lines(places: Places, split: Split, batch_bytes: int) -> Iterator[bytes]:
     """As in Hadoop, a line ends in LF, CRLF or CR. Here each is given an LF."""
-    mark = b"" if split.start else b"\xef\xbb\xbf"
+    mark = b"" if split.start else BOM_UTF8
     with opened(places, split) as (stream, within):
         for data in whole_lines(stream, batch_bytes, within):
             data, mark = data.removeprefix(mark), b""

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO
@@ -15,8 +16,6 @@ from sherpa.mapreduce.inputs.splits import InputFile, Split
 from sherpa.mapreduce.lines import RECORD_BYTES, rest_of_line, whole_lines
 from sherpa.model.errors import excerpt
 from sherpa.model.limits import MIB
-
-_BOM = b"\xef\xbb\xbf"
 
 
 class Table:
@@ -60,7 +59,7 @@ class Table:
     ) -> Iterator[bytes]:
         """Each ends where a record does."""
         while data := next(whole_lines(stream, size, within), b""):
-            pieces, rest = [data], data.removeprefix(_BOM) if is_first else data
+            pieces, rest = [data], data.removeprefix(BOM_UTF8) if is_first else data
             more_bytes = 0
             while (closed := self._closed(rest)) and closed.end() < len(rest):
                 pieces.append(line := rest_of_line(stream))
@@ -96,7 +95,7 @@ class Table:
         """And where it ends."""
         size = 0
         for data in self._batches(stream, 1, sys.maxsize, is_first=True):
-            rows, size = self._rows(data if size else data.removeprefix(_BOM)), size + len(data)
+            rows, size = self._rows(data if size else data.removeprefix(BOM_UTF8)), size + len(data)
             if len(rows) > 1:
                 raise BadJob("The file's lines end in CR alone. Save it with LF or CRLF.")
             if rows:
@@ -113,7 +112,7 @@ def delimiter_of(places: Places, split: Split) -> str:
     """The file name's, unless the first line has only another."""
     usual = "\t" if split.url.lower().removesuffix(".gz").endswith(".tsv") else ","
     with opened(places, split) as (stream, _):
-        first = stream.read(MIB).removeprefix(_BOM).lstrip(b"\r\n").partition(b"\n")[0]
+        first = stream.read(MIB).removeprefix(BOM_UTF8).lstrip(b"\r\n").partition(b"\n")[0]
     found = [each for each in ",;\t|" if each.encode() in first]
     if usual in found or not found:
         return usual
