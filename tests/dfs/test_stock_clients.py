@@ -35,12 +35,13 @@ def test_fsspec(dfs_url, home):
         ]
         assert fs.cat_file(path) == FIRST
 
-        # Its "ab" mode fails before it sends any data, on Apache HDFS too. It appends in "wb",
-        # where it creates an empty file and posts each piece.
         fs.mv(path, moved)
         assert fs.cat_file(moved, 2**22 - 5, 2**22 + 5) == FIRST[2**22 - 5 : 2**22 + 5]
         assert fs.find(home) == [moved]
         assert fs.content_summary(home)["length"] == len(FIRST)
+        with fs.open(moved, "ab") as file:
+            file.write(MORE)
+        assert fs.cat_file(moved) == FIRST + MORE
         with pytest.raises(FileNotFoundError):
             fs.info(path)
 
