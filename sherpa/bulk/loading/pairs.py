@@ -115,6 +115,8 @@ def _plain_rows(chunk: bytes, first_line: int) -> list[Row] | None:
     """What jobs and exports write takes one parse: if lines are just what is made of them, then
     they have no other member, and no name twice. None if any needs a closer look."""
     with suppress(ValueError, RecursionError, SherpaError):
+        if not chunk.startswith(b'{"key":"'):  # most writers of JSON put spaces in it
+            chunk = b"".join([b"%b\n" % _format(line, indent=-1) for line in chunk.splitlines()])
         lines = _decode_plain_lines(chunk)
         rows = [
             Row(number, line.key, (), compact_object(line.fields))
