@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, NoReturn
@@ -18,6 +18,8 @@ from sherpa.api.gate import Gate
 from sherpa.router.router import Router
 from sherpa.runtime.answers import now
 
+type Listen = Callable[[socket.socket], Awaitable[None]]
+
 _SWEEP_SECONDS = 0.25
 _DRAIN_SECONDS = 5
 
@@ -25,11 +27,10 @@ _DRAIN_SECONDS = 5
 @asynccontextmanager
 async def serving_http(
     router: Router,
-    listeners: list[socket.socket],
     secret: bytes,
     own_token: str | None,
     neighbours: Neighbours,
-) -> AsyncIterator[None]:
+) -> AsyncIterator[Listen]:
     """Serves until the block ends, then lets the requests in hand finish. With an `own_token`, for
     the region's own processes, every caller needs a token."""
     directory = router.directory
@@ -50,13 +51,19 @@ async def serving_http(
     config.load()
     server = uvicorn.Server(config)
     server.lifespan = LifespanOff(config)
-    await server.startup(listeners)
+    await server.startup([])
+
+    async def listen(listener: socket.socket) -> None:
+        earlier = server.servers
+        await server.startup([listener])
+        server.servers += earlier
+
     chores = [_sweep(site, server), directory.follow(), *([gate.rates.run()] if gate else [])]
     tasks = list(map(asyncio.create_task, chores))
     try:
-        yield
+        yield listen
         context.stopping = True
-        await server.shutdown(listeners)
+        await server.shutdown()
     finally:
         for task in tasks:
             task.cancel()

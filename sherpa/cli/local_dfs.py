@@ -59,6 +59,7 @@ class LocalDfs:
             address=self._ports.address("namenode"),
             url=url,
             front_descriptor=front,
+            is_alone=True,
             patience_seconds=options.dfs_timeout,
             own_token=folder.dfs_token,
         )
@@ -70,7 +71,7 @@ class LocalDfs:
                 address=self._ports.address(folder.datanode(number).name),
                 http_port=self._ports.reserve(),
                 rack=f"rack-{(number - 1) % folder.racks + 1}",
-                namenode=namenode.address,
+                namenodes=[namenode.address],
                 namenode_url=url,
                 scrub_seconds=options.scrub_every,
             )

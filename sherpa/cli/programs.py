@@ -65,14 +65,16 @@ class Programs:
         self._archive_url = (
             url if url != "none" and (dfs_url or not url.startswith("dfs:")) else None
         )
-        self._archiver = self._ports.address(f"{region}-archiver") if self._archive_url else None
+        self._archivers = [self._ports.address(f"{region}-archiver")] if self._archive_url else []
         numbers = range(1, options.replicators + 1)
         self.gateways = [self._ports.address(f"{region}-replicator-{n}") for n in numbers]
 
     def controller(self, first_atlas: Atlas) -> Program:
         name, folder = self.controller_address.name, str(self._folder.controller(self.region))
         return program_for(
-            ControllerConfig(name, *self.common(), folder, first_atlas, self._brokers)
+            ControllerConfig(
+                name, *self.common(), self.controller_address, folder, first_atlas, self._brokers
+            )
         )
 
     def replicators(self) -> list[Program]:
@@ -87,6 +89,7 @@ class Programs:
         config = UnitConfig(
             name,
             *self.common(),
+            unit=name,
             folder=str(self._folder.unit(name)),
             address=self._ports.address(name),
             http_port=self._ports.reserve(),
@@ -95,7 +98,7 @@ class Programs:
             log_bytes=self._options.log_retention * MIB,
             own_token=self._token,
             dfs_url=self._dfs_url,
-            archiver=self._archiver,
+            archivers=self._archivers,
             front_descriptor=front,
         )
         return program_for(config, front)
@@ -106,16 +109,18 @@ class Programs:
 
     def _router(self, number: int, front: int) -> RouterConfig:
         name = f"{self.region}-router-{number}"
-        return RouterConfig(name, *self.common(), self._token, self._dfs_url, self._archiver, front)
+        return RouterConfig(
+            name, *self.common(), self._token, self._dfs_url, self._archivers, front
+        )
 
     def archiver(self) -> Program | None:
-        if self._archiver is None or self._archive_url is None:
+        if self._archive_url is None:
             return None
         kept = self._folder.archive
         config = ArchiverConfig(
-            self._archiver.name,
+            self._archivers[0].name,
             *self.common(),
-            address=self._archiver,
+            address=self._archivers[0],
             url=self._archive_url,
             seconds=kept.days * 86400,
             most_bytes=kept.most_bytes,
@@ -145,8 +150,8 @@ class Programs:
             for number in range(count)
         ]
 
-    def common(self) -> tuple[str, bytes, Address]:
-        return self.region, self._folder.secret, self.controller_address
+    def common(self) -> tuple[str, bytes, list[Address]]:
+        return self.region, self._folder.secret, [self.controller_address]
 
 
 def program_for(config: Config, front: int | None = None) -> Program:

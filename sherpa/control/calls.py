@@ -180,8 +180,20 @@ class ShareUsage(Call[dict[bytes, int]]):
     requests: dict[bytes, int]
 
 
+class Hold(Call[str]):
+    """Asks for a job, or to keep it. The answer names the process that has it, and that keeps it
+    until it has not asked for `tenure_seconds`."""
+
+    seconds = 1.0
+
+    job: str
+    name: str
+    tenure_seconds: float
+
+
 ControlCall = (
     Register
+    | Hold
     | GetMap
     | TellTime
     | CreateTable

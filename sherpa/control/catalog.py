@@ -55,6 +55,7 @@ class Catalog(msgspec.Struct, frozen=True):
     full_tables: list[int] = []  # at or over their quotas
     lost: dict[str, str] = {}  # units that were given up, each with the one that took its place
     rebuilding: list[str] = []  # those of the latter that are not yet whole
+    holders: dict[str, str] = {}  # of the jobs that only one process does at a time
 
     @property
     def here(self) -> Region:

@@ -17,6 +17,7 @@ from sherpa.control.shards import Shards
 from sherpa.control.stream_calls import StreamCall
 from sherpa.control.streams import Streams
 from sherpa.control.tables import Tables
+from sherpa.control.tenures import Tenures
 from sherpa.control.units import Units
 from sherpa.model.replies import Decision, YakStatus
 from sherpa.model.tables import checked_name
@@ -46,6 +47,7 @@ class Controller:
         self._regions = Regions(registry, self._tables)
         self._streams = Streams(registry, brokers)
         self._quotas = Quotas(registry)
+        self._tenures = Tenures(registry)
         self._usage: dict[bytes, int] = {}
         self._decisions: deque[Decision] = deque(maxlen=_REMEMBERED_DECISIONS)
         self._yak_settings: dict[str, float] = {}
@@ -98,6 +100,8 @@ class Controller:
             case calls.SetCursor(name, kept):
                 catalog = await registry.change(partial(with_cursor, name=name, kept=kept))
                 await asyncio.gather(*map(registry.brief, catalog.members))
+            case calls.Hold():
+                return await self._tenures.hold(call)
             case calls.TellYak():
                 return await self._yak(call)
             case calls.ShareUsage(requests):

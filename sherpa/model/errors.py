@@ -179,6 +179,16 @@ class NotYet(Unavailable):
     code = "not_yet"
 
 
+class StandingBy(NotYet):
+    """Another process has this one's work. Callers try the others; users never see it."""
+
+    code = "standing_by"
+
+
+class Deposed(Exception):
+    """Another process has taken this one's place. It must start again, and stand by."""
+
+
 class CannotStart(Exception):
     """A process refuses to run on what it found. An operator must read the message."""
 

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 from contextlib import AbstractAsyncContextManager
+from importlib import import_module
 from typing import NoReturn
 
 import msgspec
@@ -16,14 +17,7 @@ import uvloop
 from sherpa.model.errors import CannotStart, DiskFull
 from sherpa.roles.config import (
     READY,
-    ArchiverConfig,
     Config,
-    ControllerConfig,
-    DatanodeConfig,
-    NamenodeConfig,
-    ReplicatorConfig,
-    RouterConfig,
-    UnitConfig,
 )
 from sherpa.runtime.supervision import end_when_input_closes
 
@@ -46,30 +40,10 @@ def main() -> NoReturn:
 
 
 def _service(config: Config) -> AbstractAsyncContextManager[None]:
-    # Each imports only what it needs, which starts it sooner.
-    if isinstance(config, NamenodeConfig | DatanodeConfig):
-        from sherpa.roles import dfs_services
-
-        if isinstance(config, NamenodeConfig):
-            return dfs_services.namenode_service(config)
-        return dfs_services.datanode_service(config)
-
-    if isinstance(config, ArchiverConfig):
-        from sherpa.roles.archiver import archiver_service
-
-        return archiver_service(config)
-
-    from sherpa.roles import services
-
-    match config:
-        case ControllerConfig():
-            return services.controller_service(config)
-        case UnitConfig():
-            return services.unit_service(config)
-        case RouterConfig():
-            return services.router_service(config)
-        case ReplicatorConfig():
-            return services.replicator_service(config)
+    role = config.__struct_config__.tag  # each imports only what it needs, which starts it sooner
+    start = getattr(import_module(f"sherpa.roles.{role}"), f"{role}_service")
+    service: AbstractAsyncContextManager[None] = start(config)
+    return service
 
 
 async def _serve(config: Config) -> None:

@@ -13,8 +13,7 @@ from sherpa.control.archive_calls import DescribeArchive, FindSafeTime
 from sherpa.dfs.client.places import Places, without_password
 from sherpa.model.errors import BadRequest, CannotStart
 from sherpa.roles.config import ArchiverConfig
-from sherpa.roles.connecting import fetch_directory, listen
-from sherpa.rpc.server import serve_calls
+from sherpa.roles.connecting import Wiring
 from sherpa.runtime.groups import task_group
 from sherpa.storage.archive_calls import ReadArchived
 
@@ -26,7 +25,8 @@ async def archiver_service(config: ArchiverConfig) -> AsyncIterator[None]:
     def offload[T](job: Callable[[], T]) -> Awaitable[T]:
         return asyncio.to_thread(job)
 
-    directory = await fetch_directory(config)
+    wiring = Wiring(config)
+    directory = await wiring.directory()
     # Clusters can then share a URL, and a region that starts afresh leaves its old archive whole.
     url = f"{config.url.rstrip('/')}/{config.region}-{directory.map.cluster}"
     try:
@@ -37,14 +37,7 @@ async def archiver_service(config: ArchiverConfig) -> AsyncIterator[None]:
     archiver = Archiver(directory, stock, without_password(url), retention, time.time_ns)
     async with task_group() as tasks:
         running = tasks.create_task(archiver.run())
-        listener = listen(config.address.host, config.address.port)
-        await serve_calls(
-            listener,
-            config.name,
-            config.secret,
-            ReadArchived | DescribeArchive | FindSafeTime,
-            archiver,
-        )
+        await wiring.serve(config.address, ReadArchived | DescribeArchive | FindSafeTime, archiver)
         with suppress(TimeoutError):
             await asyncio.wait_for(archiver.has_a_snapshot.wait(), _FIRST_SNAPSHOT_SECONDS)
         yield

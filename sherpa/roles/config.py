@@ -8,20 +8,43 @@ from sherpa.rpc.calls import Address
 READY = b"ready\n"  # on standard output, once it serves; any other line says why it cannot
 
 
-class _Config(msgspec.Struct, frozen=True, tag_field="role"):
+class Tls(msgspec.Struct, frozen=True):
+    """Paths of PEM files."""
+
+    certificate: str
+    key: str
+    authority: str
+
+
+class Etcd(msgspec.Struct, frozen=True):
+    urls: list[str]
+    prefix: str  # of this region's keys
+    tls: Tls | None = None  # to trust it, and to prove ourselves to it
+
+
+class _Network(msgspec.Struct, frozen=True, kw_only=True):
+    tls: Tls | None = None
+    bind: str | None = None  # where to listen, if not at the host of its address
+
+
+class _Config(_Network, frozen=True, tag_field="role"):
     name: str
     region: str
     secret: bytes
-    controller: Address
+    controllers: list[Address]
 
 
 class ControllerConfig(_Config, frozen=True, tag="controller"):
+    address: Address
     folder: str
-    first_atlas: Atlas  # if the folder is empty
+    first_atlas: Atlas | None  # for a new region. Without one, it asks the others for theirs
     brokers: str
+    etcd: Etcd | None = None  # where the catalog is, if not in the folder
+    gateways: dict[str, list[Address]] | None = None  # every region's replicators
 
 
 class UnitConfig(_Config, frozen=True, tag="unit"):
+    unit: str  # of which this process is one copy
     folder: str
     address: Address
     http_port: int
@@ -30,14 +53,14 @@ class UnitConfig(_Config, frozen=True, tag="unit"):
     log_bytes: int
     own_token: str | None  # of the region's own processes, if callers need tokens
     dfs_url: str | None
-    archiver: Address | None
+    archivers: list[Address]
     front_descriptor: int | None  # an inherited listening socket, shared with the other units
 
 
 class RouterConfig(_Config, frozen=True, tag="router"):
     own_token: str | None
     dfs_url: str | None
-    archiver: Address | None
+    archivers: list[Address]
     front_descriptor: int
 
 
@@ -61,7 +84,8 @@ class NamenodeConfig(_Config, frozen=True, tag="namenode"):
     folder: str
     address: Address
     url: str
-    front_descriptor: int
+    front_descriptor: int  # a bound socket. Only the primary listens on it, and accepts
+    is_alone: bool  # it has never had a standby, so it needs no controller's word to serve
     patience_seconds: float
     own_token: str | None
 
@@ -71,7 +95,7 @@ class DatanodeConfig(_Config, frozen=True, tag="datanode"):
     address: Address
     http_port: int
     rack: str
-    namenode: Address
+    namenodes: list[Address]
     namenode_url: str
     scrub_seconds: float
 

@@ -1,22 +1,48 @@
 """How a role reaches the others, and is reached."""
 
 import socket
-from functools import partial
+import ssl
+from typing import Any
 
 from sherpa.control.calls import GetMap, ShardMap
 from sherpa.control.joining import once_up
 from sherpa.roles.config import Config
 from sherpa.router.directory import Directory
+from sherpa.rpc.calls import Address, Link
 from sherpa.rpc.peer import Peer
+from sherpa.rpc.rotation import any_of
+from sherpa.rpc.server import serve_calls
 
 
-async def fetch_directory(config: Config) -> Directory:
-    controller = Peer(config.controller, config.secret)
-    shard_map = await once_up(controller, GetMap(version=-1))
-    assert isinstance(shard_map, ShardMap)
-    return Directory(shard_map, controller, partial(Peer, secret=config.secret))
+class Wiring:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._client_tls: ssl.SSLContext | None = None
+        self.server_tls: ssl.SSLContext | None = None
+        if tls := config.tls:
+            self._client_tls = ssl.create_default_context(cafile=tls.authority)
+            self.server_tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+            self.server_tls.load_cert_chain(tls.certificate, tls.key)
+        self.controller = self.any_of(config.controllers)
 
+    def connect(self, address: Address) -> Link:
+        return Peer(address, self._config.secret, self._client_tls)
 
-def listen(host: str, port: int) -> socket.socket:
-    # The supervisor keeps the port bound, without listening, so that it survives our restarts.
-    return socket.create_server((host, port), reuse_port=True)
+    def any_of(self, addresses: list[Address]) -> Link:
+        return any_of(list(map(self.connect, addresses)))
+
+    async def directory(self) -> Directory:
+        shard_map = await once_up(self.controller, GetMap(version=-1))
+        assert isinstance(shard_map, ShardMap)
+        return Directory(shard_map, self.controller, self.connect)
+
+    def url(self, host: str, port: int) -> str:
+        return f"{'https' if self.server_tls else 'http'}://{host}:{port}"
+
+    def listen(self, host: str, port: int) -> socket.socket:
+        # `sherpa up` keeps the port bound, without listening, so that it survives our restarts.
+        return socket.create_server((self._config.bind or host, port), reuse_port=True)
+
+    async def serve(self, address: Address, calls: Any, handler: Link) -> None:
+        listener, secret = self.listen(address.host, address.port), self._config.secret
+        await serve_calls(listener, address.name, secret, calls, handler, self.server_tls)

@@ -28,6 +28,10 @@ class Unreachable(Unavailable):
     """The call was not delivered, or is repeatable. Either way it is safe to send again."""
 
 
+class Silent(Unavailable):
+    """A repeatable call got no answer in time."""
+
+
 class Link(Protocol):
     def send[R](self, call: Call[R], respond: Respond[R]) -> None:
         """Never raises. A call that is lost and not repeatable gets `OutcomeUnknown`."""

@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Callable
 from functools import cache
 from itertools import count
+from ssl import SSLCertVerificationError, SSLContext
 from typing import Any, get_args
 
 import msgspec
 
 from sherpa.model import limits
-from sherpa.model.errors import Failure, OutcomeUnknown, Overloaded, SherpaError, Unavailable
-from sherpa.rpc.calls import Address, Call, Unreachable
+from sherpa.model.errors import Failure, OutcomeUnknown, Overloaded, SherpaError
+from sherpa.rpc.calls import Address, Call, Silent, Unreachable
 from sherpa.rpc.channel import HANDSHAKE_SECONDS, Channel, Frame
 from sherpa.runtime.answers import Respond, spawn
 
@@ -28,8 +29,9 @@ def answer_decoder(call_type: Any) -> Callable[[msgspec.Raw], Any]:
 
 
 class Peer:
-    def __init__(self, address: Address, secret: bytes) -> None:
+    def __init__(self, address: Address, secret: bytes, tls: SSLContext | None = None) -> None:
         self._address = address
+        self._tls = tls
         self._secret = secret
         self._channel: _Calling | None = None
         self._unsent: list[tuple[Call[Any], Respond[Any]]] = []
@@ -46,11 +48,13 @@ class Peer:
 
     async def _connect(self) -> None:
         name, host, port = msgspec.structs.astuple(self._address)
-        channel = _Calling(self._secret, name)
+        channel, cause = _Calling(self._secret, name), "is down. Retry shortly."
         try:
             async with asyncio.timeout(HANDSHAKE_SECONDS):
-                await channel.loop.create_connection(lambda: channel, host, port)
+                await channel.loop.create_connection(lambda: channel, host, port, ssl=self._tls)
             await channel.settled.wait()
+        except SSLCertVerificationError as error:
+            cause = f"has a certificate that is not trusted: {error.verify_message}"
         except OSError:
             pass  # the channel stays untrusted
         unsent, self._unsent = self._unsent, []
@@ -60,7 +64,7 @@ class Peer:
             if usable:
                 channel.send(call, respond)
             else:
-                respond(Unreachable(f"{name} is down. Retry shortly."))
+                respond(Unreachable(f"{name} {cause}"))
 
 
 class _Calling(Channel):
@@ -109,7 +113,7 @@ class _Calling(Channel):
                 if self._heard_at < sent_at:
                     # It is stuck. Later calls then fail unsent, with a known outcome.
                     self.transport.abort()
-                self._give_up(number, Unavailable, "did not answer in time")
+                self._give_up(number, Silent, "did not answer in time")
 
     def _give_up(self, number: int, if_repeatable: type[SherpaError], cause: str) -> None:
         call, respond, _ = self._awaited.pop(number)

@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections import deque
 from functools import partial
+from ssl import SSLContext
 from typing import Any
 
 import msgspec
@@ -16,12 +17,17 @@ type _Numbered = tuple[int, Call[Any]]
 
 
 async def serve_calls(
-    listener: socket.socket, name: str, secret: bytes, calls: Any, handler: Link
+    listener: socket.socket,
+    name: str,
+    secret: bytes,
+    calls: Any,
+    handler: Link,
+    tls: SSLContext | None = None,
 ) -> asyncio.Server:
     """`calls` is the union of the call types that `handler` takes."""
     decoder = msgspec.msgpack.Decoder(list[tuple[int, calls]])
     return await asyncio.get_running_loop().create_server(
-        lambda: _Serving(secret, name, decoder, handler), sock=listener
+        lambda: _Serving(secret, name, decoder, handler), sock=listener, ssl=tls
     )
 
 

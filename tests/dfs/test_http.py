@@ -123,7 +123,7 @@ async def test_a_connection_is_cut_when_idle_but_not_while_it_awaits_a_reply(mon
 
     monkeypatch.setattr(limits, "IDLE_SECONDS", 0.5)
     listener = socket.create_server(("127.0.0.1", 0))
-    async with await serve_http(listener, outlast_an_idle_one, 2**16):
+    async with await serve_http(listener, outlast_an_idle_one, 2**16, None):
         reader, writer = await asyncio.open_connection(*listener.getsockname())
         writer.write(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
         assert (await reader.read()).startswith(b"HTTP/1.1 200")

@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
+from ssl import SSLContext
 
 from sherpa.api.guard import check_caller
 from sherpa.dfs.web.bodies import Body
@@ -92,10 +93,12 @@ class _Server:
 
 
 async def serve_http(
-    listener: socket.socket, handler: Handler, buffer_bytes: int
+    listener: socket.socket, handler: Handler, buffer_bytes: int, tls: SSLContext | None
 ) -> asyncio.Server:
     converse = _Server(handler).converse
-    return await asyncio.start_server(converse, sock=listener, limit=buffer_bytes, backlog=2048)
+    return await asyncio.start_server(
+        converse, sock=listener, limit=buffer_bytes, backlog=2048, ssl=tls
+    )
 
 
 async def _send(reply: Reply, writer: asyncio.StreamWriter, closing: bool) -> bool:
