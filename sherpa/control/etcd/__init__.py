@@ -1,0 +1,1 @@
+"""The catalog kept in etcd, for a region with several controllers."""
