@@ -28,6 +28,7 @@ from sherpa.model.errors import (
 from sherpa.model.events import ABSENT, Event, FieldChange
 from sherpa.model.replies import (
     ClusterHeat,
+    CopyStatus,
     Decision,
     Deleted,
     Publication,
@@ -64,6 +65,7 @@ __all__ = [
     "ClusterHeat",
     "ConditionFailed",
     "Conflict",
+    "CopyStatus",
     "CursorExpired",
     "Decision",
     "Deleted",

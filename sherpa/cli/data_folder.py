@@ -5,6 +5,7 @@ import logging
 import secrets
 import shutil
 from pathlib import Path
+from string import ascii_lowercase
 
 import msgspec
 from msgspec.structs import replace
@@ -19,8 +20,8 @@ FORMAT_VERSION = 1
 _SETTINGS = "sherpa.json"
 _ANNOUNCEMENT = "cluster.json"
 _LONE_REGION = "local"
+_LETTERS = ascii_lowercase[1:]
 EVERY_REGION = "*"
-
 logger = logging.getLogger(__name__)
 
 
@@ -41,6 +42,7 @@ class _Settings(_Versioned):
     auth: bool = False
     kafka: dict[str, str] = {}  # brokers, by region
     racks: int = 1
+    standbys: int = 0
     archive: Archiving = Archiving()
 
 
@@ -96,6 +98,26 @@ class DataFolder:
         ):
             known.auth, known.kafka, known.racks = wanted
             write_whole(self._folder, _SETTINGS, _pretty(known))
+
+    @property
+    def has_standbys(self) -> bool:
+        return self._settings.standbys > 0
+
+    def remember_standbys(self, wanted: int | None) -> None:
+        present = self._settings.standbys
+        if wanted is not None and wanted < present:
+            raise CannotStart(
+                f"{self.path} has {present} standbys for each unit, and any of them may hold the "
+                "latest writes. Leave --standbys out."
+            )
+        if wanted and wanted > present:
+            self._settings.standbys = wanted
+            write_whole(self._folder, _SETTINGS, _pretty(self._settings))
+
+    def copies_of(self, group: str) -> list[str]:
+        """The names of its processes: east-1, east-1b, and so on; namenode, namenode-b."""
+        joint = "" if group[-1].isdecimal() else "-"
+        return [group, *(group + joint + each for each in _LETTERS[: self._settings.standbys])]
 
     @property
     def archive(self) -> Archiving:
@@ -174,7 +196,8 @@ class DataFolder:
         """What is left of a lost unit may hold writes that nothing else does, so that stays."""
         gone = shard_map.retired.keys() - shard_map.lost.keys()
         for name in self._unit_names(shard_map.region) & gone:
-            shutil.rmtree(self.unit(name), ignore_errors=True)  # it may be a mount point
+            for copy in self.copies_of(name):
+                shutil.rmtree(self.unit(copy), ignore_errors=True)  # it may be a mount point
 
     def announce(self, cluster: object) -> None:
         try:
@@ -186,7 +209,7 @@ class DataFolder:
         (self.path / _ANNOUNCEMENT).unlink(missing_ok=True)
 
     def _unit_names(self, region: str) -> set[str]:
-        names = (folder.parent.name for folder in self._units.glob("*/log"))
+        names = (folder.parent.name.rstrip(_LETTERS) for folder in self._units.glob("*/log"))
         return {name for name in names if name.rpartition("-")[0] == region}
 
     def _read_settings(self) -> _Settings | None:

@@ -43,6 +43,8 @@ class LocalCluster:
                 await self._start_new_regions()
         finally:
             await asyncio.gather(*(region.stop("archiver") for region in self._regions.values()))
+            if self._folder.has_standbys:  # or each primary would hand over as it stops
+                await asyncio.gather(*(each.stop("controller") for each in self._regions.values()))
             await self._dfs.stop()
             for roles in (
                 ("yak", "notifier", "replicator"),
@@ -54,7 +56,7 @@ class LocalCluster:
         folder, without = self._folder, self._options.without
         for name in without:
             if name not in folder.regions and not re.fullmatch(
-                rf"({'|'.join(folder.regions)})-\d+", name
+                rf"({'|'.join(folder.regions)})-\d+[b-z]?", name
             ):
                 raise CannotStart(f"There is no region or unit {name!r} to go without.")
         wanted = [name for name in folder.regions if name not in without]
@@ -63,7 +65,7 @@ class LocalCluster:
             for region in present:
                 starting.create_task(region.start(Atlas.founded(folder.founders)))
             if present:
-                starting.create_task(self._dfs.start(present[0].programs))
+                starting.create_task(self._dfs.start(present[0]))
         for name in wanted:
             if name not in self._regions and not (present and self._atlas().named(name).fenced):
                 others = f", or start with --without {name} and evict it" if present else ""

@@ -15,9 +15,11 @@ from sherpa.model.atlas import Atlas
 from sherpa.model.errors import CannotStart, DiskFull, SherpaError
 from sherpa.rpc.calls import Address, Call, ask
 from sherpa.rpc.peer import Peer
+from sherpa.runtime.answers import now
 from sherpa.runtime.groups import task_group
 
 DEFAULT_UNITS = 2
+_SYNC_SECONDS = 5.0
 
 
 class LocalRegion:
@@ -41,11 +43,21 @@ class LocalRegion:
         self._folder.check_units(self.map, self._options.without)
         self._folder.note_started(programs.region)
         shard_map = await ask(self._controller, GrowTo(self._units_wanted()))
-        units = [programs.unit(n) for n in shard_map.roster if n not in self._options.without]
+        units = [copy for unit in shard_map.roster for copy in programs.copies_of(unit)]
         others = [*programs.routers(at_least=0 if units else 1), *programs.notifiers()]
         others += [programs.yak()] if self._options.yak else []
         await self._start([*units, *others])
-        await self._fetch_map()
+        await self.until_in_sync([copy.name for copy in units])
+
+    async def until_in_sync(self, names: list[str]) -> None:
+        """Waits for a while. A copy that is being seeded may take much longer."""
+        deadline = now() + _SYNC_SECONDS
+        while True:
+            await self._fetch_map()
+            in_sync = {name for each in self.map.lineups.values() for name in each.in_sync}
+            if in_sync.issuperset(names) or now() > deadline:
+                return
+            await asyncio.sleep(_SYNC_SECONDS / 100)
 
     async def start_archiving(self) -> None:
         """With no archiver, its cursor must not hold the logs."""
@@ -68,11 +80,13 @@ class LocalRegion:
         with suppress(SherpaError):
             newer = await ask(self._controller, GetMap(self.map.version, roster_only=True))
             self.map = newer or self.map
-        for name in self.map.roster.keys() - self.children.keys() - set(self._options.without):
-            self._adopt(self.programs.unit(name)).start_persistently()
+        for name in self.map.roster.keys() - self.children.keys():
+            for program in self.programs.copies_of(name):
+                self._adopt(program).start_persistently()
         for name in self.map.retired.keys() & self.children.keys():
-            await self.children[name].stop(at_once=name in self.map.lost)
-            del self.children[name]
+            for copy in self.children.keys() & self._folder.copies_of(name):
+                await self.children[copy].stop(at_once=name in self.map.lost)
+                del self.children[copy]
             self._announce()
         if self.map.retired:
             self._folder.delete_retired(self.map)

@@ -14,6 +14,7 @@ _COMMANDS = {
     "table": "tables:table",
     "shard": "shards:shard",
     "unit": "units:unit",
+    "standby": "standbys:standby",
     "region": "regions:region",
     "verify": "repairs:verify",
     "repair": "repairs:repair",

@@ -84,12 +84,17 @@ class Programs:
             for number, at in enumerate(self.gateways)
         ]
 
-    def unit(self, name: str) -> Program:
+    def copies_of(self, unit: str) -> list[Program]:
+        """Leaving a unit out leaves out all of its copies."""
+        names, without = self._folder.copies_of(unit), self._options.without
+        return [self._copy(unit, name) for name in names if {unit, name}.isdisjoint(without)]
+
+    def _copy(self, unit: str, name: str) -> Program:
         front = None if self._options.routers else self._front.fileno()
         config = UnitConfig(
             name,
             *self.common(),
-            unit=name,
+            unit=unit,
             folder=str(self._folder.unit(name)),
             address=self._ports.address(name),
             http_port=self._ports.reserve(),

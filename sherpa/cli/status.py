@@ -1,10 +1,12 @@
 """`sherpa status`."""
 
+from itertools import starmap
+
 import click
 
 from sherpa.cli.options import json_option, print_columns, print_json, with_client
 from sherpa.client.blocking import Client
-from sherpa.model.replies import PeerStatus, UnitStatus
+from sherpa.model.replies import CopyStatus, PeerStatus, UnitStatus
 
 
 @click.command()
@@ -13,6 +15,8 @@ from sherpa.model.replies import PeerStatus, UnitStatus
 def status(db: Client, /, as_json: bool) -> None:
     """Show which processes are up. Fails if any is down."""
     found = db.status()
+    groups = {unit.id: unit.copies for unit in found.units} | {"namenode": found.namenodes}
+    copies = [(group, each) for group, own in groups.items() if len(own) > 1 for each in own]
     if as_json:
         print_json(found)
     else:
@@ -30,10 +34,14 @@ def status(db: Client, /, as_json: bool) -> None:
         for unit in found.units:
             if unit.clock_warning:
                 click.echo(f"{unit.id}: {unit.clock_warning}")
+        if copies:
+            click.echo()
+            print_columns(["copy", "of", "state", "url"], starmap(_copy_row, copies))
         if found.peers:
             click.echo()
             print_columns(["peer", "lag s", "state"], map(_peer_row, found.peers))
     down = [unit.id for unit in found.units if not unit.up]
+    down += [each.name for _, each in copies if not each.up and each.name not in down]
     if down := down + ([] if found.controller.up else ["the controller"]):
         raise click.ClickException(f"Down: {', '.join(down)}.")
 
@@ -41,6 +49,11 @@ def status(db: Client, /, as_json: bool) -> None:
 def _state(unit: UnitStatus) -> str:
     health = "disk full" if unit.disk_full else "up" if unit.up else "down"
     return health if unit.state == "active" else f"{health}, {unit.state}"
+
+
+def _copy_row(group: str, copy: CopyStatus) -> list[object]:
+    notes = [copy.role, None if copy.up else "down", None if copy.in_sync else "out of sync"]
+    return [copy.name, group, ", ".join(filter(None, notes)), copy.url]
 
 
 def _peer_row(peer: PeerStatus) -> list[object]:

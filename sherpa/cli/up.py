@@ -72,12 +72,17 @@ def _brokers_by_region(
     "--without",
     metavar="A,B",
     callback=comma_separated,
-    help="Leave these regions or units down, as if they were lost.",
+    help="Leave these regions, units or copies down, as if they were lost.",
 )
 @click.option(
     "--units",
     type=click.IntRange(1, limits.UNITS),
     help=f"Storage units in each region.  [default: as before, or {DEFAULT_UNITS}]",
+)
+@click.option(
+    "--standbys",
+    type=click.IntRange(0, limits.STANDBYS),
+    help="For each unit, and for the namenode.  [default: as before, or 0]",
 )
 @click.option(
     "--routers",
@@ -198,6 +203,7 @@ def up(
     auth: bool | None,
     kafka: dict[str, str] | None,
     racks: int | None,
+    standbys: int | None,
     archive: str | None,
     archive_days: float | None,
     archive_size: int | None,
@@ -211,6 +217,7 @@ def up(
         raise click.BadParameter(f"A cluster has at most {limits.REGIONS}.", param_hint="--regions")
     folder, options = DataFolder(data, regions), Options(without=without or [], **given)
     folder.remember(auth, kafka, racks)
+    folder.remember_standbys(standbys)
     folder.remember_archive(url=archive, days=archive_days, most_bytes=archive_size)
     try:
         asyncio.run(_until_signalled(LocalCluster(folder, options)))

@@ -12,6 +12,7 @@ from sherpa.model import limits
 from sherpa.model.replies import (
     ArchiveInfo,
     ClusterHeat,
+    CopyStatus,
     DfsInfo,
     Rebuild,
     Removed,
@@ -135,6 +136,16 @@ def drain_unit(session: Session, /, unit: str) -> Operation[UnitStatus]:
 def undrain_unit(session: Session, /, unit: str) -> Operation[UnitStatus]:
     """Lets a unit take shards again."""
     return change(session, b"POST /V1/units/%b/undrain" % escaped(unit), UnitStatus)
+
+
+def promote_standby(session: Session, /, name: str) -> Operation[CopyStatus]:
+    """Makes it the primary of its unit, or of the namenode. The old primary then stands by."""
+    return change(session, b"POST /V1/standbys/%b/promote" % escaped(name), CopyStatus)
+
+
+def remove_standby(session: Session, /, name: str) -> Operation[Removed]:
+    """Takes a standby that has been stopped for good off the list."""
+    return change(session, b"DELETE /V1/standbys/%b" % escaped(name), Removed)
 
 
 def remove_unit(session: Session, /, unit: str) -> Operation[Removed]:

@@ -108,6 +108,8 @@ class AsyncClient(Session):
     add_unit = _call(admin.add_unit)
     drain_unit = _call(admin.drain_unit)
     undrain_unit = _call(admin.undrain_unit)
+    promote_standby = _call(admin.promote_standby)
+    remove_standby = _call(admin.remove_standby)
     remove_unit = _call(admin.remove_unit)
     add_region = _call(regions.add)
     evict_regions = _call(regions.evict)

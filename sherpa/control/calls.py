@@ -12,14 +12,8 @@ from sherpa.model.replies import Losses, YakReport, YakStatus
 from sherpa.model.subscriptions import Subscription
 from sherpa.model.tables import Definition, Table, UnitState
 from sherpa.rpc.calls import Address, Call
-
-
-class Member(msgspec.Struct, frozen=True):
-    """A storage unit. Its name is its address's."""
-
-    address: Address
-    url: str
-    log_id: int  # random, and kept with its data: a wiped unit is a stranger
+from sherpa.standby.calls import LineupCall
+from sherpa.standby.lineup import NAMENODE, Lineup
 
 
 class Operation(msgspec.Struct, frozen=True):
@@ -47,7 +41,7 @@ class ShardMap(msgspec.Struct, frozen=True):
     cluster: str
     version: int
     roster: dict[str, UnitState]
-    members: dict[str, Member]
+    members: dict[str, Lineup]
     retired: dict[str, Position]
     tables: list[Table]
     running: list[Operation]
@@ -60,12 +54,11 @@ class ShardMap(msgspec.Struct, frozen=True):
     full_tables: list[int]
     lost: dict[str, str] = {}
     rebuilding: list[str] = []
+    namenode: Lineup | None = None
 
-
-class Register(Call[ShardMap]):
-    member: Member
-    highest_table_id: int
-    highest_move: int
+    @property
+    def lineups(self) -> dict[str, Lineup]:
+        return self.members | ({NAMENODE: self.namenode} if self.namenode else {})
 
 
 class GetMap(Call[ShardMap | None]):
@@ -192,7 +185,7 @@ class Hold(Call[str]):
 
 
 ControlCall = (
-    Register
+    LineupCall
     | Hold
     | GetMap
     | TellTime

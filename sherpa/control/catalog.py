@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from sherpa.control.calls import Member, Operation, Relations, ShardMap
+from sherpa.control.calls import Operation, Relations, ShardMap
 from sherpa.control.region_calls import Ledger
 from sherpa.log.format import Position
 from sherpa.model.atlas import Atlas, Placement, Region
@@ -22,6 +22,7 @@ from sherpa.model.tables import (
     first_intervals,
     table_not_found,
 )
+from sherpa.standby.lineup import Lineup
 
 # A table is in the map only while it is ready. In the other phases its units have yet to confirm.
 type Phase = Literal["creating", "ready", "dropping"]
@@ -41,7 +42,7 @@ class Catalog(msgspec.Struct, frozen=True):
     last_operation: int = 0
     last_subscription: int = 0
     roster: dict[str, UnitState] = {}  # the units that there should be
-    members: dict[str, Member] = {}  # those of them that have started
+    members: dict[str, Lineup] = {}  # those of them that have started
     retired: dict[str, Position] = {}  # removed units, and where their logs' news ended
     tables: dict[str, Listing] = {}
     operations: dict[int, Operation] = {}
@@ -56,6 +57,7 @@ class Catalog(msgspec.Struct, frozen=True):
     lost: dict[str, str] = {}  # units that were given up, each with the one that took its place
     rebuilding: list[str] = []  # those of the latter that are not yet whole
     holders: dict[str, str] = {}  # of the jobs that only one process does at a time
+    namenode: Lineup | None = None
 
     @property
     def here(self) -> Region:
@@ -70,6 +72,7 @@ class Catalog(msgspec.Struct, frozen=True):
             *(self.region, self.atlas, self.relations),
             *(list(self.subscriptions.values()), self.full_tables),
             *(self.lost, self.rebuilding),
+            self.namenode,
         )
 
     def active_units(self) -> list[str]:

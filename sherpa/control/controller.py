@@ -23,6 +23,7 @@ from sherpa.model.replies import Decision, YakStatus
 from sherpa.model.tables import checked_name
 from sherpa.rpc.calls import Call, Connect
 from sherpa.runtime.answers import Respond, now, respond_with
+from sherpa.standby.calls import LineupCall
 
 _REMEMBERED_DECISIONS = 200
 _YAK_SILENCE_SECONDS = 10.0
@@ -72,10 +73,9 @@ class Controller:
                     return replace(shard_map, tables=[]) if roster_only else shard_map
             case calls.TellTime():
                 return self._wall_ns()
-            case calls.Register():
-                return (
-                    await registry.change(partial(roster.with_member, request=call))
-                ).shard_map()
+            case _ if isinstance(call, LineupCall):
+                changed = await registry.change(partial(roster.with_lineup, call=call))
+                return roster.lineup_of(changed, call.group)
             case calls.GrowTo(count):
                 grow = partial(roster.with_units, region=self._region, count=count)
                 return (await registry.change(grow)).shard_map()

@@ -25,7 +25,7 @@ class Losses:
         registry = self._registry
         if name not in registry.catalog.lost:
             roster.check_member(registry.catalog, name)
-            if await registry.live([name]):
+            if await registry.has_a_whole_copy_up(name):
                 raise unit_is_up(name)
             lost = [name, *sorted(await self._lost_with(name))]
             survivors_own = {

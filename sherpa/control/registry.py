@@ -10,6 +10,7 @@ from sherpa.control.catalog import Catalog
 from sherpa.model.errors import Unavailable
 from sherpa.rpc.calls import Call, Connect, ask
 from sherpa.rpc.links import Links
+from sherpa.standby.calls import Ping
 from sherpa.storage.calls import Report, UnitReport
 from sherpa.storage.region_calls import Brief
 
@@ -55,6 +56,12 @@ class Registry:
         if self._briefed.get(unit) != versions:
             await self.ask(unit, Brief(catalog.atlas.for_units(), versions[1], catalog.cursors))
             self._briefed[unit] = versions
+
+    async def has_a_whole_copy_up(self, unit: str) -> bool:
+        lineup = self.catalog.members.get(unit)
+        links = [self._links.to(lineup.copies[n].address) for n in lineup.in_sync] if lineup else []
+        answers = await asyncio.gather(*(ask(to, Ping()) for to in links), return_exceptions=True)
+        return any(isinstance(answer, bool) for answer in answers)
 
     async def live(self, units: Iterable[str]) -> list[str]:
         return list(await self.reports(units, Report()))

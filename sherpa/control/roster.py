@@ -1,10 +1,11 @@
 """Units joining and leaving, as changes to the catalog. No I/O."""
 
+import re
 from collections import Counter
 
 from msgspec.structs import replace
 
-from sherpa.control.calls import MoveWish, Register, Reshape, ShardMap
+from sherpa.control.calls import MoveWish, Reshape, ShardMap
 from sherpa.control.catalog import Catalog
 from sherpa.control.operations import busy_shards
 from sherpa.log.format import Position
@@ -12,36 +13,51 @@ from sherpa.model import limits
 from sherpa.model.errors import Conflict, NotFound, TooLarge, excerpt
 from sherpa.model.plans import Move
 from sherpa.model.tables import UnitState
+from sherpa.standby import rules
+from sherpa.standby.calls import Enlist, LineupCall
+from sherpa.standby.lineup import NAMENODE, Lineup
 
 
-def with_member(catalog: Catalog, request: Register) -> Catalog:
-    name = request.member.address.name
-    known = catalog.members.get(name)
-    if name not in catalog.roster:
+def lineup_of(catalog: Catalog, group: str) -> Lineup | None:
+    return catalog.namenode if group == NAMENODE else catalog.members.get(group)
+
+
+def with_lineup(catalog: Catalog, call: LineupCall) -> Catalog:
+    if call.group == NAMENODE:
+        return replace(catalog, namenode=rules.after(catalog.namenode, call))
+    if isinstance(call, Enlist):
+        catalog = _admitting(catalog, call)
+    lineup = rules.after(catalog.members.get(call.group), call)
+    return replace(catalog, members={**catalog.members, call.group: lineup})
+
+
+def _admitting(catalog: Catalog, call: Enlist) -> Catalog:
+    """A unit that is new joins the roster by starting."""
+    name = call.group
+    if name in catalog.retired or not re.fullmatch(rf"{catalog.region}-[0-9]+", name):
         raise Conflict(f"{name} is not one of this cluster's units.")
-    if known and known.log_id != request.member.log_id:
-        raise Conflict(
-            f"The data folder of {name} was emptied or replaced, so its records would seem to be "
-            f"gone. Put the original folder back, or run `sherpa unit rebuild {name}`."
-        )
+    known = name in catalog.members
     last_table, last_move = (
         (catalog.atlas.last_table_id, catalog.last_operation) if known else (0, 0)
     )
-    if request.highest_table_id > last_table or request.highest_move > last_move:
+    if call.highest_table_id > last_table or call.highest_move > last_move:
         raise Conflict(
             f"{name} holds tables or moves that the controller does not know: the controller's "
             "folder was emptied, or replaced by an older one. Put the original folder back."
         )
-    return replace(catalog, members={**catalog.members, name: request.member})
+    if name not in catalog.roster and len(catalog.roster) >= limits.UNITS:
+        raise Conflict(f"A cluster has at most {limits.UNITS} units.")
+    return replace(catalog, roster={**catalog.roster, name: catalog.roster.get(name, "active")})
 
 
 def with_units(catalog: Catalog, region: str, count: int) -> Catalog:
     """Adds units until there are `count`. A name is never used twice."""
     if count > limits.UNITS:
         raise TooLarge(f"A cluster has at most {limits.UNITS} units.")
-    roster, gone = dict(catalog.roster), len(catalog.retired)
+    roster = dict(catalog.roster)
     while len(roster) < count:
-        roster[f"{region}-{len(roster) + gone + 1}"] = "active"
+        last = max(map(number_of, [*roster, *catalog.retired]), default=0)
+        roster[f"{region}-{last + 1}"] = "active"
     return replace(catalog, roster=roster)
 
 

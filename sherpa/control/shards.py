@@ -133,7 +133,7 @@ class Shards:
         since = (
             START
             if handed_out
-            else await registry.ask(source.name, calls.BeginSending(move, floor))
+            else await registry.ask(move.source, calls.BeginSending(move, floor))
         )
         await registry.brief(move.target)
         step = calls.Receive(move, floor, source, since, handed_out, tuple(history or ()))

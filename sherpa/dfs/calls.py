@@ -96,6 +96,7 @@ class Register(Call[int]):
     url: str
     rack: str
     namespace: int | None
+    session: int  # random, and new each time
 
 
 class Locate(Call[Extent]):
@@ -172,7 +173,7 @@ class Poll(Call[Heartbeat]):
 
     seconds = DISK_SECONDS
 
-    incarnation: int  # as registered, so that no other namenode, and no old order, is obeyed
+    session: int  # as last registered, so that no other namenode, and no old order, is obeyed
     drop: list[int]
     judged: list[Version]  # of the last heartbeat's `written`, those whose attempts are over
 

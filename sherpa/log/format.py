@@ -26,6 +26,8 @@ class Position(NamedTuple):
 
 START = Position(0, 0)
 
+type Batch = tuple[bytes, Position]  # a payload, and the position after it
+
 
 class BatchHeader(NamedTuple):
     term: int
@@ -55,6 +57,11 @@ def checksum(log_id: int, data: bytes) -> int:
 def pack_batch(log_id: int, at: Position, payload: bytes) -> bytes:
     fields = _BATCH_FIELDS.pack(BATCH_MAGIC, *at, len(payload), checksum(log_id, payload))
     return b"".join((fields, _CHECKSUM.pack(checksum(log_id, fields)), payload))
+
+
+def repack(log_id: int, batch: Batch) -> bytes:
+    payload, (term, end) = batch
+    return pack_batch(log_id, Position(term, end - BATCH_HEADER_BYTES - len(payload)), payload)
 
 
 def pack_seal(log_id: int, offset: int) -> bytes:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from sherpa.log import format as fmt
 from sherpa.log.format import Position
 from sherpa.log.segments import Segment
-from sherpa.model.errors import CannotStart
+from sherpa.model.errors import Damaged
 from sherpa.runtime.disk import Folder, write_whole
 
 logger = logging.getLogger(__name__)
@@ -77,8 +77,8 @@ def _holds_later_batch(log_id: int, rest: bytes, offset: int) -> bool:
     return False
 
 
-def _damaged(folder: Folder, detail: str) -> CannotStart:
-    return CannotStart(
+def _damaged(folder: Folder, detail: str) -> Damaged:
+    return Damaged(
         f"The log in {folder} is damaged: {detail}. Starting would lose acknowledged writes, "
         "so nothing was changed. Restore the data folder from a copy."
     )

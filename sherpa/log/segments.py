@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import pairwise
 
 from sherpa.log import format as fmt
-from sherpa.model.errors import CannotStart, CursorExpired
+from sherpa.model.errors import CannotStart, CursorExpired, Damaged
 from sherpa.model.limits import MIB
 from sherpa.runtime.disk import Folder, is_disk_full
 from sherpa.runtime.environments import unknown_format
@@ -28,7 +28,7 @@ class Segment:
         magic, version, log_id = fmt.SEGMENT_HEADER.unpack(header)
         self.log_id: int = log_id
         if magic != fmt.SEGMENT_MAGIC:
-            raise CannotStart(f"{folder}/{self.name} is damaged: it does not begin as a log does.")
+            raise Damaged(f"{folder}/{self.name} is damaged: it does not begin as a log does.")
         if version != fmt.FORMAT_VERSION:
             raise CannotStart(unknown_format(f"{folder}/{self.name}", version, fmt.FORMAT_VERSION))
 

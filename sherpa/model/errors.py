@@ -184,6 +184,9 @@ class StandingBy(NotYet):
 
     code = "standing_by"
 
+    def to_json(self) -> bytes:
+        return Unavailable(str(self)).to_json()
+
 
 class Deposed(Exception):
     """Another process has taken this one's place. It must start again, and stand by."""
@@ -191,6 +194,10 @@ class Deposed(Exception):
 
 class CannotStart(Exception):
     """A process refuses to run on what it found. An operator must read the message."""
+
+
+class Damaged(CannotStart):
+    """Part of a data folder is bad or missing. Another copy of it would do."""
 
 
 def excerpt(text: str) -> str:

@@ -38,6 +38,7 @@ TABLE_NAME_LENGTH = 64
 TABLE_SHARDS = 4096
 REGION_SHARDS = 100_000
 UNITS = 64
+STANDBYS = 4  # of one unit, or of the namenode
 SHARD_OPERATIONS = 64  # splits, merges and moves under way
 REGIONS = 8
 REGION_NAME_LENGTH = 32

@@ -88,6 +88,16 @@ class RouteList(msgspec.Struct, frozen=True):
     routes: list[RouteInfo]
 
 
+class CopyStatus(msgspec.Struct, frozen=True):
+    """One process of a unit, or of the namenode. Only one that is in sync can take over."""
+
+    name: str
+    url: str
+    role: Literal["primary", "standby"]
+    in_sync: bool
+    up: bool
+
+
 class UnitStatus(msgspec.Struct, frozen=True):
     """`heat` and `errors` are for each second, lately. The figures are null while it is down."""
 
@@ -103,6 +113,7 @@ class UnitStatus(msgspec.Struct, frozen=True):
     disk_bytes: int | None = None
     disk_full: bool | None = None
     clock_warning: str | None = None
+    copies: list[CopyStatus] = []
 
 
 class Health(msgspec.Struct, frozen=True):
@@ -126,6 +137,7 @@ class Status(msgspec.Struct, frozen=True):
     units: list[UnitStatus]
     peers: list[PeerStatus] = []
     state: RegionState = "active"
+    namenodes: list[CopyStatus] = []
 
 
 class DfsInfo(msgspec.Struct, frozen=True):

@@ -16,9 +16,11 @@ from sherpa.model.keys import place_of
 from sherpa.model.scans import Span
 from sherpa.model.tables import Table
 from sherpa.router.abroad import Abroad
-from sherpa.rpc.calls import Connect, Link, ask
+from sherpa.rpc.calls import Address, Connect, Link, ask
 from sherpa.rpc.links import Links, Unstarted
+from sherpa.rpc.peer import Peer
 from sherpa.rpc.retries import persistently
+from sherpa.rpc.rotation import any_of
 from sherpa.storage.calls import Get, Write
 
 FOLLOW_SECONDS = 0.25
@@ -64,10 +66,20 @@ class Directory:
         self._fetching = asyncio.Lock()
         self._next_fetch: asyncio.Task[SherpaError | None] | None = None
         self._turns = count()
+        self.units: dict[str, Link] = {}
+        self._gateways: dict[tuple[Address, ...], list[Link]] = {}
         self._adopt(shard_map)
 
     def gateways(self, region: str) -> list[Link]:
-        return list(map(self._links.to, self.map.relations.gateways.get(region, ())))
+        """A link to each, which turns to the others while that one is away."""
+        addresses = tuple(self.map.relations.gateways.get(region, ()))
+        if addresses not in self._gateways:
+            links = list(map(self._links.to, addresses))
+            self._gateways[addresses] = [any_of(links, first) for first in range(len(links))]
+        return self._gateways[addresses]
+
+    def link_to(self, address: Address) -> Link:
+        return self._links.to(address)
 
     def abroad(self, region: Region) -> Link:
         if not (ours := self.gateways(self.region.name)):
@@ -124,7 +136,11 @@ class Directory:
 
     def _adopt(self, shard_map: ShardMap) -> None:
         self.map = shard_map
-        self.units = {name: self._links.to(m.address) for name, m in shard_map.members.items()}
+        units = {name: self._links.to(m.address) for name, m in shard_map.members.items()}
+        for name, link in self.units.items():
+            if isinstance(link, Peer) and units.get(name, link) is not link:
+                link.stop_waiting()  # for a primary that may never answer
+        self.units = units
         self.atlas = shard_map.atlas
         self.region = self.atlas.named(shard_map.region)
         self.full_tables = {t.name for t in shard_map.tables if t.id in shard_map.full_tables}

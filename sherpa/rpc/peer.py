@@ -46,6 +46,13 @@ class Peer:
                 spawn(self._connect())
             self._unsent.append((call, respond))
 
+    def stop_waiting(self) -> None:
+        """Gives up the calls in hand, unless the other side soon says something."""
+        if channel := self._channel:
+            channel.loop.call_later(
+                _SWEEP_SECONDS, channel.cut_if_silent_since, channel.loop.time()
+            )
+
     async def _connect(self) -> None:
         name, host, port = msgspec.structs.astuple(self._address)
         channel, cause = _Calling(self._secret, name), "is down. Retry shortly."
@@ -103,6 +110,10 @@ class _Calling(Channel):
         for number in list(self._awaited):
             self._give_up(number, Unreachable, "went away before it answered")
 
+    def cut_if_silent_since(self, moment: float) -> None:
+        if self._awaited and self._heard_at < moment:
+            self.transport.abort()  # later calls then fail unsent, with a known outcome
+
     def _sweep(self) -> None:
         if self.transport.is_closing():
             return
@@ -110,9 +121,7 @@ class _Calling(Channel):
         now = self.loop.time()
         for number, (call, _, sent_at) in list(self._awaited.items()):
             if now - sent_at > call.seconds:
-                if self._heard_at < sent_at:
-                    # It is stuck. Later calls then fail unsent, with a known outcome.
-                    self.transport.abort()
+                self.cut_if_silent_since(sent_at)
                 self._give_up(number, Silent, "did not answer in time")
 
     def _give_up(self, number: int, if_repeatable: type[SherpaError], cause: str) -> None:

@@ -17,6 +17,7 @@ from sherpa.log.format import Position
 from sherpa.model import keys
 from sherpa.model.keys import KeyRange
 from sherpa.runtime.environments import disk_full, open_environment, writing
+from sherpa.standby.replica import Checkpoints
 from sherpa.storage.bookmarks import Bookmarks
 from sherpa.storage.ownership import SavedOwnership
 from sherpa.storage.parts import Part
@@ -43,15 +44,21 @@ class Mark(msgspec.Struct, array_like=True):
     standing: SavedStanding = msgspec.field(default_factory=SavedStanding)
 
 
+_decode_mark = msgspec.msgpack.Decoder(Mark).decode
+
+
 class Store:
     def __init__(self, path: Path) -> None:
         self._env = open_environment(path, FORMAT_VERSION)
         self._grew = False
         self._open_snapshot()
+        self.checkpoints = Checkpoints(
+            self._env, _MARK_KEY, lambda saved: _decode_mark(saved).position, may_run_ahead=True
+        )
 
     def mark(self) -> Mark | None:
         saved = self.get(_MARK_KEY)
-        return msgspec.msgpack.decode(saved, type=Mark) if saved else None
+        return _decode_mark(saved) if saved else None
 
     def values_from(self, edge: bytes, descending: bool, count: int) -> tuple[list[Value], bytes]:
         """The first values at or above `edge`, rising, or below it, falling; and the last's key."""

@@ -1,8 +1,8 @@
 """A storage unit: opening its data, and answering its calls."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -10,15 +10,18 @@ import msgspec
 
 from sherpa.log.format import START, Position
 from sherpa.log.log import Log, create_log, log_id_in
-from sherpa.model.errors import CannotStart
+from sherpa.model.errors import Damaged
 from sherpa.model.limits import MIB
 from sherpa.rpc.calls import Call, Connect, Link, ask
 from sherpa.runtime.answers import Respond, as_answer, respond_with
 from sherpa.runtime.disk import Folder
+from sherpa.runtime.groups import task_group
 from sherpa.runtime.workers import Offload
+from sherpa.standby.replica import Checkpoints
 from sherpa.storage import (
     archive_calls,
     calls,
+    following,
     ordering,
     reads,
     region_calls,
@@ -60,7 +63,7 @@ class Machine(msgspec.Struct, frozen=True):
     """Everything that a unit takes from the world."""
 
     log_folder: Folder
-    store: Store
+    rows_path: Path
     wall_ns: Callable[[], int]
     random: Random
     pid: int
@@ -75,10 +78,18 @@ class Unit:
     def __init__(self, name: str, region: str, machine: Machine, sizes: Sizes) -> None:
         """Recovers the unit's data, or creates it. Blocks."""
         self.name = name
-        self._store = store = machine.store
-        mark = _last_mark(machine, sizes)
+        self._store = Store(machine.rows_path)
+        try:
+            self._recover(region, machine, sizes)
+        except BaseException:
+            self._store.close()
+            raise
+
+    def _recover(self, region: str, machine: Machine, sizes: Sizes) -> None:
+        name, store = self.name, self._store
+        mark = _last_mark(store, machine, sizes)
         self.state = state = State(store, mark, region, machine.wall_ns, machine.random)
-        self._log = Log(
+        self.log = Log(
             machine.log_folder,
             state.position,
             self._replay,
@@ -88,29 +99,47 @@ class Unit:
             floor_bytes=sizes.log_floor_bytes,
             older=partial(_read_archived, machine.archiver, name) if machine.archiver else None,
         )
-        self.writer = writer = Writer(state, store, self._log, sizes, machine.checkpoints)
+        self.writer = writer = Writer(state, store, self.log, sizes, machine.checkpoints)
         self._reshaper = Reshaper(name, state, writer)
         self._recovery = Recovery(name, state, writer)
         self._sender = Sender(state, writer)
         self._receiver = Receiver(state, writer, machine.connect, sizes.copy_bytes_a_second)
         self.timekeeper = Timekeeper(state)
         self._absorber = Absorber(state, writer, self.timekeeper)
-        self._streamer = Streamer(state, self._log, writer.committer)
+        self._streamer = Streamer(state, self.log, writer.committer)
         self._reporter = Reporter(
             state, store, writer, self.timekeeper, self._streamer, machine.pid
         )
         self._sizes = sizes
 
-    async def run(self) -> None:
-        """Ends only by failing, and then the process must end too."""
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.writer.committer.run())
+    @property
+    def checkpoints(self) -> Checkpoints:
+        return self._store.checkpoints
+
+    @property
+    def highest(self) -> tuple[int, int]:
+        return self.state.ownership.highest_table_id, self.state.transfers.highest_number
+
+    @property
+    def is_committing(self) -> bool:
+        return self.writer.committer.busy
+
+    async def make_room(self, payloads: list[bytes]) -> int:
+        return await following.make_room(self.state, self.writer, payloads)
+
+    async def keep_house(self) -> None:
+        """Like `lead`, it ends only by failing, and then the process must end too."""
+        async with task_group() as tasks:
             tasks.create_task(self.writer.checkpointer.run())
             tasks.create_task(self._reporter.run())
+
+    async def lead(self) -> None:
+        async with task_group() as tasks:
+            tasks.create_task(self.writer.committer.run())
             tasks.create_task(keep_collecting(self.state, self.writer, self._sizes.collect_seconds))
 
     def close(self) -> None:
-        self._log.close()
+        self.log.close()
         self._store.close()
 
     def send(self, call: Call[Any], respond: Respond[Any]) -> None:
@@ -162,7 +191,7 @@ class Unit:
             case calls.EndMove(number):
                 await self._sender.end(number)
             case calls.ReadLog():
-                return await read_log(self.state, self._log, self.writer.committer, call)
+                return await read_log(self.state, self.log, self.writer.committer, call)
             case calls.FindCursor(name):
                 return cursor_place(self.state, name).position
             case calls.SaveCursor(name, position, passed):
@@ -176,7 +205,7 @@ class Unit:
                 await self._streamer.await_news(call)
             case stream_calls.ReadSnapshot():
                 return await read_snapshot(
-                    self.state, self._log, self.writer.committer, self.name, call
+                    self.state, self.log, self.writer.committer, self.name, call
                 )
             case _ if isinstance(call, archive_calls.ArchiveCall):
                 return await self._answer_archiver(call)
@@ -190,7 +219,7 @@ class Unit:
                 end = self.state.position
                 if offset >= end.offset:
                     return [], end
-                return await self._log.read_own(offset, _ARCHIVED_BYTES), end
+                return await self.log.read_own(offset, _ARCHIVED_BYTES), end
             case archive_calls.Refill():
                 await self._recovery.refill(call)
             case archive_calls.Recover():
@@ -219,7 +248,7 @@ class Unit:
             case region_calls.RaiseHorizons(region, horizons) if region == state.clock.region:
                 await writer.commit(HorizonsRaised(horizons))
             case region_calls.MeasureLag(cursor):
-                return await lag_seconds(state, self._log, cursor)
+                return await lag_seconds(state, self.log, cursor)
             case region_calls.Survey():
                 return await surveying.survey(state, call)
             case region_calls.ReadRows():
@@ -240,11 +269,11 @@ async def _read_archived(
     return await ask(archiver, archive_calls.ReadArchived(unit, offset, size))
 
 
-def _last_mark(machine: Machine, sizes: Sizes) -> Mark:
-    mark, log_id = machine.store.mark(), log_id_in(machine.log_folder)
+def _last_mark(store: Store, machine: Machine, sizes: Sizes) -> Mark:
+    mark, log_id = store.mark(), log_id_in(machine.log_folder)
     if mark is not None:
         if mark.log_id != log_id:
-            raise CannotStart(
+            raise Damaged(
                 f"The log in {machine.log_folder} is missing, or belongs to another unit. "
                 "Restore the unit's whole folder from a copy."
             )

@@ -36,14 +36,14 @@ class Writer:
         self._sizes = sizes
         # Held from checking who owns a shard until the entry that changes that has committed.
         self.reshaping = asyncio.Lock()
-        self._admission = Admission(self._has_room)
-        self.committer = Committer(log, state, self._on_progress)
-        self.checkpointer = Checkpointer(state, store, log, offload, sizes, self._on_progress)
+        self._admission = Admission(self.has_room)
+        self.committer = Committer(log, state, self.on_progress)
+        self.checkpointer = Checkpointer(state, store, log, offload, sizes, self.on_progress)
         self.decider = Decider(state, self.committer.latest)
-        self._on_progress()
+        self.on_progress()
 
     def write(self, write: Write, respond: Respond[bytes]) -> None:
-        if not self._admission.line and self._has_room():
+        if not self._admission.line and self.has_room():
             self.committer.after_commit(self._submit(write), respond)
         else:
             deadline = now() + limits.WRITE_WAIT_SECONDS
@@ -118,7 +118,7 @@ class Writer:
         self, go: Callable[[], None], refuse: Callable[[SherpaError], None], deadline: float
     ) -> None:
         self._admission.join(go, refuse, deadline)
-        self._on_progress()
+        self.on_progress()
 
     def _submit(self, write: Write) -> Outcome:
         table = self._state.ownership.serving(write.table, write.place)
@@ -141,7 +141,7 @@ class Writer:
             results.append(reply := outcome if isinstance(outcome, bytes) else outcome.to_json())
             reply_bytes += len(reply)
             work = self.decider.bytes_read - read_before + reply_bytes
-            if work > _SLICE_BYTES or not self._has_room():
+            if work > _SLICE_BYTES or not self.has_room():
                 break
         return results
 
@@ -149,13 +149,13 @@ class Writer:
         rows = self._state.rows
         return rows.frozen.weight + rows.active.weight < 0.8 * self._sizes.overlay_weight
 
-    def _has_room(self) -> bool:
+    def has_room(self) -> bool:
         rows, committer = self._state.rows, self.committer
         filling = committer.filling.weight
         held = rows.frozen.weight + rows.active.weight + committer.syncing.weight + filling
         return filling < self._sizes.batch_weight and held < self._sizes.overlay_weight
 
-    def _on_progress(self) -> None:
+    def on_progress(self) -> None:
         self._admission.advance()
         checkpointer, waiting = self.checkpointer, self._state.rows.active.weight
         if checkpointer.disk_full:

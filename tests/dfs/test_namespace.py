@@ -11,7 +11,6 @@ from sherpa.dfs.calls import Attempt, Traits, Version
 from sherpa.dfs.checksums import sums_of
 from sherpa.dfs.datanode.index import Header, Index, Replica
 from sherpa.dfs.namenode import edits, journal
-from sherpa.dfs.namenode.checkpoint import Checkpoint
 from sherpa.dfs.namenode.inodes import Directory, File, Quota, Usage, walk
 from sherpa.dfs.namenode.journal import Journal, Machine
 from sherpa.model.errors import CannotStart, SherpaError
@@ -24,7 +23,7 @@ TRAITS, DIRECTORY = Traits("ann", "staff", 0o644, 2, 100), Traits("ann", "staff"
 
 @pytest.fixture(autouse=True)
 def small_segments(monkeypatch):
-    monkeypatch.setattr(journal, "_SEGMENT_BYTES", 4000)
+    monkeypatch.setattr(journal, "SEGMENT_BYTES", 4000)
 
 
 async def at_once(job):
@@ -33,15 +32,16 @@ async def at_once(job):
 
 @asynccontextmanager
 async def opened(disk, folder, checkpoint_edits):
-    machine = Machine(disk, Checkpoint(Path(folder)), lambda: 10**18, at_once, at_once)
+    it = Journal(Machine(disk, Path(folder), lambda: 10**18, at_once, at_once), 1, checkpoint_edits)
     try:
-        running = asyncio.create_task((it := Journal(machine, 1, checkpoint_edits)).run())
+        it.log.lead_alone()
+        running = asyncio.gather(it.lead(), it.keep_house())
         yield it
         await it.settled()
         await asyncio.sleep(0)
         running.cancel()
     finally:
-        machine.checkpoint.close()
+        it.close()
 
 
 def some_edit(random, space):

@@ -14,11 +14,13 @@ from sherpa.dfs.datanode.scrubber import Scrubber
 from sherpa.dfs.datanode.web import DatanodeWeb
 from sherpa.dfs.namenode import web
 from sherpa.dfs.namenode.access import Access
-from sherpa.dfs.namenode.checkpoint import Checkpoint
-from sherpa.dfs.namenode.journal import Journal, Machine
+from sherpa.dfs.namenode.journal import SEGMENT_BYTES, Journal, Machine
 from sherpa.dfs.namenode.namenode import Namenode
+from sherpa.dfs.namenode.service import NamenodeService, only_while
 from sherpa.dfs.web.heads import Head
-from sherpa.model.errors import OutcomeUnknown, Unavailable
+from sherpa.model.errors import Deposed, OutcomeUnknown, Unavailable
+from sherpa.rpc.rotation import any_of
+from sherpa.standby.rules import Unsupervised
 from tests.simulation.processes import Process
 from tests.simulation.world import address
 from tests.storage.simulated_disk import Disk, PowerCut
@@ -42,13 +44,19 @@ class DfsWorld:
         self.world, self.processes = world, world.network.processes
         self.namenode, self.replicas, self.to_wipe = None, {}, set()
         self._web, self._open = {}, {}
-        for name in NAMENODE, *DATANODES:
+        self.namenodes = world.copies_of(NAMENODE)
+        for name in *self.namenodes, *DATANODES:
             world.disks[name] = Disk()
             world.keep(self._keep_running(name))
 
     async def ask(self, method, target, data=b""):
         """Makes a WebHDFS call, and follows its redirect."""
-        reply, body = await self._request(NAMENODE, method, f"/webhdfs/v1{target}", b"")
+        keepers = self.world.keepers
+        serving = [name for name in self.namenodes if name in keepers and keepers[name].may_serve()]
+        if not serving:
+            await asyncio.sleep(self.world.network.delay())
+            raise Unavailable("No namenode serves")
+        reply, body = await self._request(serving[0], method, f"/webhdfs/v1{target}", b"")
         if reply.status == 307:
             url = urlsplit(reply.headers.decode().split()[-1])
             reply, body = await self._request(url.netloc, method, f"{url.path}?{url.query}", data)
@@ -63,7 +71,7 @@ class DfsWorld:
             return reply, b"".join([reply.body, *rest])
 
         await asyncio.sleep(self.world.network.delay())
-        if not (process := self.processes.get(name)) or not (process.alive and process.handler):
+        if not (process := self.processes.get(name)) or not (process.alive and name in self._web):
             raise Unavailable(f"{name} is down")
         await asyncio.wait([serving := process.start(serve())])
         if serving.cancelled():
@@ -74,16 +82,18 @@ class DfsWorld:
         world = self.world
         while True:
             process = self.processes[name] = Process(name)
-            run = self._run_namenode if name == NAMENODE else self._run_datanode
+            run = self._run_namenode if name in self.namenodes else self._run_datanode
             main = process.start(run(process))
             try:
                 await asyncio.wait([main])
             finally:
                 process.kill()
+                self._web.pop(name, None)
                 await asyncio.gather(*process.tasks, return_exceptions=True)
                 if opened := self._open.pop(name, None):
                     opened.close()
-            if not main.cancelled() and not isinstance(main.exception(), PowerCut):
+                world.close(name)
+            if not main.cancelled() and not isinstance(main.exception(), PowerCut | Deposed):
                 return world.fail(main.exception())
             world.log("died", name)
             chance = world.random.choice([0, 0.5, 1])
@@ -98,14 +108,23 @@ class DfsWorld:
         return partial(self.world.offload, process, asyncio.Lock())
 
     async def _run_namenode(self, process):
-        world, wall_ns = self.world, partial(self.world.wall_ns, NAMENODE)
-        checkpoint = self._open[NAMENODE] = Checkpoint(world.folder / NAMENODE)
-        threads = self._thread(process), self._thread(process)
-        journal = Journal(Machine(world.disks[NAMENODE], checkpoint, wall_ns, *threads), 1, 20)
-        access, connect = Access(None, b"", wall_ns), world.network.connector(process)
-        self.namenode = Namenode(journal, access, connect, world.random, PATIENCE_SECONDS)
-        process.handler, self._web[NAMENODE] = self.namenode, partial(web.handle, self.namenode, "")
-        await self.namenode.run()
+        world, name, connect = self.world, process.name, self.world.network.connector(process)
+        threads, wall_ns = (
+            (self._thread(process), self._thread(process)),
+            partial(world.wall_ns, name),
+        )
+        machine = Machine(world.disks[name], world.folder / name, wall_ns, *threads)
+
+        def make(journal):
+            keeper = world.keepers[name]
+            access, guarded = Access(None, b"", wall_ns), only_while(keeper.may_serve, connect)
+            self.namenode = Namenode(journal, access, guarded, world.random, PATIENCE_SECONDS)
+            self._web[name] = partial(web.handle, self.namenode, "")
+            return self.namenode
+
+        service = NamenodeService(partial(Journal, machine, 1, 20), make)
+        controller = connect(address("u-controller")) if world.standbys else Unsupervised()
+        await world.run_copy(process, "namenode", service, threads, SEGMENT_BYTES, controller)
 
     async def _run_datanode(self, process):
         world, name, connect = self.world, process.name, self.world.network.connector(process)
@@ -113,7 +132,7 @@ class DfsWorld:
         replicas = Replicas(index, world.disks[name], 2**41, lambda job: self._thread(process)(job))
         replicas.remove_strays()
         self.replicas[name], rack = replicas, f"rack-{DATANODES.index(name) % 2}"
-        namenode, url = connect(address(NAMENODE)), f"http://{name}"
+        namenode, url = any_of([connect(address(n)) for n in self.namenodes]), f"http://{name}"
         datanode = Datanode(address(name), url, rack, replicas, namenode, connect, world.random)
         process.handler, self._web[name] = datanode, DatanodeWeb(datanode, "").handle
         await asyncio.gather(datanode.run(), Scrubber(replicas, 10, world.random).run())

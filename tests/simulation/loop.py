@@ -16,6 +16,7 @@ class VirtualLoop(asyncio.BaseEventLoop):
         super().__init__()
         self._ticks, self._now = 0, 0.0
         self._timers = []  # a heap of (time, timer): handles alone would be compared in Python
+        self.hold_back = None  # takes the callbacks of frozen processes, and says if it did
 
     def time(self):
         return self._now
@@ -49,7 +50,7 @@ class VirtualLoop(asyncio.BaseEventLoop):
             ready.append(timer)
         for _ in range(len(ready)):
             handle = ready.popleft()
-            if not handle._cancelled:
+            if not handle._cancelled and not (self.hold_back and self.hold_back(handle)):
                 handle._run()
 
     def _drop_cancelled_timers(self):

@@ -8,6 +8,7 @@ from sherpa.model.errors import OutcomeUnknown, SherpaError
 from sherpa.router.abroad import Envelope, Ship
 from sherpa.rpc.calls import Unreachable
 from sherpa.rpc.peer import answer_decoder
+from sherpa.standby.calls import Enlist, HandOver
 from tests.simulation.processes import region_of
 
 ABROAD_SECONDS = 0.02
@@ -21,6 +22,7 @@ class Network:
         self.processes = {}
         self.cut_off = set()
         self.severed = set()  # pairs of regions: nothing passes from the first to the second
+        self.blocked = set()  # likewise, pairs of processes
         self.loss = 0.0
 
     def connector(self, caller):
@@ -37,7 +39,8 @@ class Network:
 class Link:
     def __init__(self, network, caller, name):
         self.network, self.caller, self.name = network, caller, name
-        self.way = region_of(caller.name), region_of(name)
+        self.way = caller.name, name
+        self.is_abroad = region_of(caller.name) != region_of(name)
 
     def send(self, call, respond):
         network, caller = self.network, self.caller
@@ -56,11 +59,13 @@ class Link:
             caller.later(network.random.uniform(0, 3), exchange.deliver_again)
 
     def delay(self):
-        return self.network.delay() + (self.way[0] != self.way[1]) * ABROAD_SECONDS
+        return self.network.delay() + self.is_abroad * ABROAD_SECONDS
 
     def is_cut(self, way):
-        cut_off = self.network.cut_off
-        return way in self.network.severed or self.caller.name in cut_off or self.name in cut_off
+        network = self.network
+        if self.is_abroad and tuple(map(region_of, way)) in network.severed:
+            return True
+        return way in network.blocked or not network.cut_off.isdisjoint(way)
 
 
 class Exchange:
@@ -111,4 +116,6 @@ def is_safe_to_repeat(call):
     """A late copy of a user's wish would be a new wish. Anything a unit is sent must be safe."""
     if isinstance(call, Envelope):
         return isinstance(call.call, Ship) or is_safe_to_repeat(call.call)
-    return type(call).__module__.startswith("sherpa.storage.")
+    return type(call).__module__.startswith(
+        ("sherpa.storage.", "sherpa.standby.")
+    ) and not isinstance(call, Enlist | HandOver)

@@ -16,6 +16,7 @@ class Process:
         self.alive = True
         self.handler = None  # of calls, once it serves
         self.on_death = {}
+        self.held = None  # while it is frozen, the callbacks that it has yet to run
         self.tasks = {}  # not a set, whose order would differ from run to run
         self.context = Context()
         self.context.run(_current.set, self)
@@ -32,13 +33,29 @@ class Process:
         if self.alive:
             callback(*arguments)
 
+    def freeze(self):
+        asyncio.get_running_loop().hold_back = _hold_if_frozen
+        self.held = self.held or []
+
+    def thaw(self):
+        asyncio.get_running_loop()._ready.extend(self.held or ())
+        self.held = None
+
     def kill(self):
         if self.alive:
+            self.thaw()
             self.alive = False
             for task in list(self.tasks):
                 task.cancel()
             for notify in list(self.on_death):
                 notify()
+
+
+def _hold_if_frozen(handle):
+    process = handle._context.get(_current)
+    if is_frozen := process is not None and process.held is not None:
+        process.held.append(handle)
+    return is_frozen
 
 
 def owned_task(loop, work, context=None):

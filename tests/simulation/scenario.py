@@ -14,6 +14,7 @@ from sherpa.model import keys
 from sherpa.model.errors import BadRequest, Conflict, NotFound, OutcomeUnknown, Unavailable
 from sherpa.model.tables import Definition
 from sherpa.rpc.calls import ask
+from tests.simulation.failovers import check_copies, unseat
 from tests.simulation.loop import VirtualLoop
 from tests.simulation.processes import Process, owned_task, region_of
 from tests.simulation.workload import KEYS, TABLE, Subscriber, Workload
@@ -78,8 +79,9 @@ async def everything_at_once(world, faults=True):
             tasks.create_task(work)
         meddling = [reshape(world, operator, number) for number in range(2)]
         meddling += [change_units(world, operator), *([break_things(world)] if faults else [])]
+        meddling += [unseat(world, operator, faults)] if world.standbys else []
         meddlers = [tasks.create_task(each) for each in meddling]
-        await asyncio.sleep(TROUBLE_SECONDS)
+        await asyncio.sleep(TROUBLE_SECONDS * (3 if world.standbys else 1))
         for meddler in meddlers:
             meddler.cancel()
         await asyncio.sleep(random.choice([0, 0, 0, 20]))  # long enough for a move to be undone
@@ -91,6 +93,7 @@ async def everything_at_once(world, faults=True):
         await asyncio.sleep(0.5)
     await workload.scan_once(operator)
     check_ownership(world, workload)
+    await check_copies(world)
     expected = {key: history.versions for key, history in workload.histories.items()}
     with suppress(TimeoutError):
         async with asyncio.timeout(30):
@@ -165,6 +168,9 @@ async def break_things(world):
 
 def heal(world):
     world.network.loss, world.network.cut_off, world.network.severed = 0, set(), set()
+    world.network.blocked, world.to_wipe = set(), set()
+    for process in world.network.processes.values():
+        process.thaw()
     for disk in world.disks.values():
         disk.cut_at = None
 
@@ -176,6 +182,7 @@ def is_at_rest(world, region="u"):
         not catalog.operations
         and set(catalog.roster.values()) == {"active"}
         and len(states) == len(catalog.roster)
+        and all(len(each.in_sync) > world.standbys for each in catalog.members.values())
         and not any(state.transfers.active or state.ownership.uncleared for state in states)
     )
 
@@ -199,9 +206,9 @@ def check_ownership(world, workload, region="u"):
     assert total == sum(bool(history.states[-1]) for history in workload.histories.values())
 
 
-def complaint(story, seed):
+def complaint(story, seed, **options):
     try:
-        simulate(story, seed)
+        simulate(story, seed, **options)
     except Exception as error:  # noqa: BLE001 - a bug may show in any way
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]

@@ -1,6 +1,7 @@
 """The real controllers, units, routers and replicators, on a simulated network and disks."""
 
 import asyncio
+import shutil
 from collections import defaultdict
 from functools import partial
 from random import Random
@@ -13,15 +14,17 @@ from sherpa.control.adoption import founded
 from sherpa.control.calls import GetMap, GrowTo
 from sherpa.control.catalog import Catalog
 from sherpa.control.controller import Controller
-from sherpa.control.joining import join, once_up, run_unit, take_brief
+from sherpa.control.joining import UnitService, once_up
 from sherpa.control.region_calls import Introduce
 from sherpa.model.atlas import Atlas
+from sherpa.model.errors import Deposed
 from sherpa.replication.replicator import Replicator
 from sherpa.router.directory import Directory
 from sherpa.router.router import Router
 from sherpa.rpc.calls import Address
+from sherpa.standby.keeper import Keeper
+from sherpa.standby.replica import Home
 from sherpa.storage.sizes import Sizes
-from sherpa.storage.store import Store
 from sherpa.storage.unit import Machine, Unit
 from tests.simulation.network import Network
 from tests.simulation.processes import Process, region_of
@@ -51,11 +54,13 @@ def _gateways(region):
 
 
 class World:
-    def __init__(self, seed, folder, sizes=SIZES):
+    def __init__(self, seed, folder, sizes=SIZES, standbys=0):
         self.random = Random(seed)
         self.network = Network(self.random)
         self.folder, self.sizes = folder, sizes
-        self.units, self.disks, self.reports = {}, {}, defaultdict(Disk)
+        self.standbys = standbys
+        self.keepers, self.disks, self.reports = {}, {}, defaultdict(Disk)  # by process
+        self.to_wipe = set()  # when they next die, unless they are by then the last copy in sync
         self.skews = defaultdict(float)  # in seconds, by process and by region
         self.down = set()  # processes that are not restarted, and regions of such
         self.failure = asyncio.get_running_loop().create_future()
@@ -75,6 +80,16 @@ class World:
     def catalog(self):
         return self.catalog_of("u")
 
+    @property
+    def units(self):
+        """The primaries that are up."""
+        lineups = (each for catalog in self._catalogs.values() for each in catalog.members.items())
+        keepers = ((unit, self.keepers.get(lineup.primary)) for unit, lineup in lineups)
+        return {unit: keeper.replica for unit, keeper in keepers if keeper and keeper.may_serve()}
+
+    def copies_of(self, group):
+        return [group, *(group + letter for letter in "bcde"[: self.standbys])]
+
     def catalog_of(self, region):
         return self._catalogs[region]
 
@@ -85,7 +100,7 @@ class World:
         self._keep(f"{region}-controller", self._run_controller)
         operator = await self.router(f"{region}-operator")
         await self.grow(operator, units)
-        while len(self.catalog_of(region).members) < units:
+        while sum(region_of(unit) == region for unit in self.units) < units:
             await asyncio.sleep(0.01)
         if atlas:
             for name in _gateways(region):
@@ -98,10 +113,10 @@ class World:
         await operator.directory.refresh_if_possible()
 
     async def grow(self, operator, units):
-        for name in (await once_up(operator.directory.controller, GrowTo(units))).roster:
-            if name not in self.disks:
+        for unit in (await once_up(operator.directory.controller, GrowTo(units))).roster:
+            for name in self.copies_of(unit) if unit not in self.disks else ():
                 self.disks[name] = Disk()
-                self._keep(name, self._run_unit)
+                self._keep(name, partial(self._run_unit, unit))
 
     async def router(self, name):
         return Router(await self._directory(Process(name)))
@@ -136,20 +151,53 @@ class World:
             finally:
                 process.kill()
                 await asyncio.gather(*process.tasks, return_exceptions=True)
-                if unit := self.units.pop(name, None):
-                    unit.close()
+                self.close(name)
             error = None if main.cancelled() else main.exception()
-            if name in self.catalog_of(region_of(name)).retired:
+            if name.rstrip("bcde") in self.catalog_of(region_of(name)).retired:
                 return None  # it may have been removed before it had started
-            if error and not isinstance(error, PowerCut):
+            if error and not isinstance(error, PowerCut | Deposed):
                 return self.fail(error)
             self.log("died", name)
             if name in self.disks:
                 chance = self.random.choice([0, 0.5, 1])
                 self.disks[name].restart(lambda chance=chance: self.random.random() < chance)
+            await self._wipe_if_due(name)
             await asyncio.sleep(self.random.uniform(0.01, 0.5))
             while self.down & {name, region_of(name)}:
                 await asyncio.sleep(0.1)
+
+    def close(self, name):
+        if (keeper := self.keepers.pop(name, None)) and keeper.replica:
+            keeper.replica.close()
+
+    def wipe(self, name):
+        self.log("wiped", name)
+        self.disks[name] = Disk()
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+
+    async def _wipe_if_due(self, name):
+        """The others must first have gone on without it, or it could be the last in sync."""
+        if name in self.to_wipe:
+            self.to_wipe.remove(name)
+            await asyncio.sleep(self.random.choice([0, 2]))
+            lineup = self.catalog_of(region_of(name)).members.get(name.rstrip("bcde"))
+            if lineup and name not in lineup.in_sync:
+                await asyncio.sleep(1)  # for a request to list it, which may be on its way
+                if (
+                    name
+                    not in self.catalog_of(region_of(name))
+                    .members.get(name.rstrip("bcde"), lineup)
+                    .in_sync
+                ):
+                    self.wipe(name)
+
+    async def run_copy(self, process, group, service, threads, segment_bytes, controller):
+        name, loop = process.name, asyncio.get_running_loop()
+        home = Home(self.disks[name], self.folder / name, segment_bytes, threads, self.random)
+        connect = self.network.connector(process)
+        keeper = Keeper(group, address(name), "", home, service, controller, connect, loop.time)
+        process.handler = self.keepers[name] = keeper
+        await keeper.run()
 
     async def _run_archiver(self, retention, process):
         async def offload(job):
@@ -177,26 +225,24 @@ class World:
         process.handler = Controller(self.catalog_of(region), save, connect, wall_ns)
         await process.handler.run()
 
-    async def _run_unit(self, process):
-        name, region = process.name, region_of(process.name)
-        store, connect = Store(self.folder / name), self.network.connector(process)
+    async def _run_unit(self, unit, process):
+        name, region, connect = process.name, region_of(unit), self.network.connector(process)
         threads = [partial(self.offload, process, asyncio.Lock()) for _ in range(3)]
         wall_ns = partial(self.wall_ns, name)
         archiver = connect(address(f"{region}-archiver")) if region in self.archives else None
         machine = Machine(
-            self.disks[name], store, wall_ns, self.random, 0, connect, *threads, archiver
+            self.disks[name],
+            self.folder / name,
+            wall_ns,
+            self.random,
+            0,
+            connect,
+            *threads,
+            archiver,
         )
-        try:
-            unit = self.units[name] = Unit(name, region, machine, self.sizes)
-        except BaseException:
-            store.close()
-            raise
         controller = connect(address(f"{region}-controller"))
-        shard_map = await join(unit, address(name), "", controller)
-        running = asyncio.create_task(run_unit(unit, controller))
-        await take_brief(unit, shard_map)
-        process.handler = unit
-        await running
+        service = UnitService(partial(Unit, unit, region, machine, self.sizes), controller)
+        await self.run_copy(process, unit, service, threads, self.sizes.segment_bytes, controller)
 
     async def _run_replicator(self, process):
         region = region_of(process.name)

@@ -12,7 +12,6 @@ from sherpa.model.tables import Definition, Shard, Table
 from sherpa.rpc.calls import ask
 from sherpa.storage import calls
 from sherpa.storage.sizes import Sizes
-from sherpa.storage.store import Store
 from sherpa.storage.unit import Machine, Unit
 from tests.storage.simulated_disk import Disk
 
@@ -48,29 +47,29 @@ class Rig:
     @asynccontextmanager
     async def running(self):
         """The block's end is a sudden death. The unit's own failure ends the block."""
-        store = Store(self.folder)
+        threads = [self._offload] * 3
+        machine = Machine(
+            self.disk, self.folder, lambda: self.wall_ns, Random(1), 1, None, *threads
+        )
+        unit = self.unit = Unit("unit", "local", machine, self.sizes)
+        earlier = asyncio.all_tasks()
         try:
-            threads = [self._offload] * 3
-            machine = Machine(self.disk, store, lambda: self.wall_ns, Random(1), 1, None, *threads)
-            self.unit = Unit("unit", "local", machine, self.sizes)
-            earlier = asyncio.all_tasks()
-            try:
-                async with asyncio.TaskGroup() as tasks:
-                    serving = tasks.create_task(self.unit.run())
-                    await self.ask(calls.CreateShards(TABLE))
-                    yield self
-                    serving.cancel()
-            except ExceptionGroup as failures:
-                while isinstance(failures, ExceptionGroup):
-                    failures = failures.exceptions[0]
-                raise failures from None
-            finally:
-                for task in (left := asyncio.all_tasks() - earlier):
+            unit.log.lead_alone()
+            async with asyncio.TaskGroup() as tasks:
+                serving = [tasks.create_task(unit.lead()), tasks.create_task(unit.keep_house())]
+                await self.ask(calls.CreateShards(TABLE))
+                yield self
+                for task in serving:
                     task.cancel()
-                await asyncio.gather(*left, return_exceptions=True)
-                self.unit.close()
+        except ExceptionGroup as failures:
+            while isinstance(failures, ExceptionGroup):
+                failures = failures.exceptions[0]
+            raise failures from None
         finally:
-            store.close()
+            for task in (left := asyncio.all_tasks() - earlier):
+                task.cancel()
+            await asyncio.gather(*left, return_exceptions=True)
+            unit.close()
 
     async def ask(self, call):
         return await ask(self.unit, call)

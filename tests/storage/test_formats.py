@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from sherpa.archive.contents import Contents, Life, Segment, Snapshot, write_contents
-from sherpa.control.calls import Member, Operation
+from sherpa.control.calls import Operation
 from sherpa.control.catalog import Catalog, Listing
 from sherpa.control.embedded import EmbeddedState
 from sherpa.control.region_calls import Ledger
@@ -21,6 +21,7 @@ from sherpa.model.subscriptions import Subscription
 from sherpa.model.tables import Definition
 from sherpa.model.tokens import Grant, Token
 from sherpa.rpc.calls import Address
+from sherpa.standby.lineup import Copy, Lineup
 from sherpa.storage import entries
 from sherpa.storage.calls import CreateShards, DropShards
 from sherpa.storage.region_calls import Brief
@@ -111,7 +112,8 @@ async def test_the_catalog(tmp_path):
     async def here(job):
         return job()
 
-    member = Member(Address("unit", "127.0.0.1", 1), "http://127.0.0.1:2", log_id=3)
+    copy = Copy(Address("unit", "127.0.0.1", 1), "http://127.0.0.1:2", id=5)
+    member = Lineup(3, term=2, version=6, primary="unit", in_sync=("unit",), copies={"unit": copy})
     state = EmbeddedState(tmp_path, here)
     units = {"unit": "active"}, {"unit": member}, {"old": Position(1, 2)}
     catalog = Catalog(
@@ -122,6 +124,7 @@ async def test_the_catalog(tmp_path):
     atlas = replace(ATLAS, quotas={"t": 1000}, tokens={token.digest: token})
     catalog = replace(catalog, atlas=atlas, subscriptions={4: subscription}, full_tables=[2])
     catalog = replace(catalog, lost={"old": "unit"}, rebuilding=["unit"])
+    catalog = replace(catalog, holders={"yak": "yak-1"}, namenode=member)
     tables, operations = {"t": Listing(TABLE, "ready")}, {5: Operation(5, "token", "t", MOVE)}
     await state.save(replace(catalog, tables=tables, operations=operations, outcomes={"a": None}))
     state.close()
@@ -151,5 +154,6 @@ def test_the_cluster_s_settings(cluster):
         "auth": False,
         "kafka": {},
         "racks": 1,
+        "standbys": 0,
         "archive": {"url": None, "days": 7, "most_bytes": 20 * 2**30},
     }

@@ -4,9 +4,10 @@ import asyncio
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 from starlette.requests import Request
 
-from sherpa.api.admin import peers, views
+from sherpa.api.admin import peers, standbys, views
 from sherpa.api.admin.context import NOTHING, Context, small_body
 from sherpa.api.bodies import Body, Shape
 from sherpa.control.calls import AddUnit, SetUnitState, TellYak
@@ -15,6 +16,7 @@ from sherpa.model.errors import NotFound, OutcomeUnknown, SherpaError
 from sherpa.model.tables import UnitState
 from sherpa.rpc.retries import persistently
 from sherpa.runtime.answers import now
+from sherpa.standby.lineup import NAMENODE
 from sherpa.storage.calls import Report
 
 
@@ -31,15 +33,24 @@ async def status(context: Context, _: Request) -> replies.Status:
     with suppress(SherpaError):
         await context.directory.refresh()
         controller_up = True
-    units = views.units(context.directory.map, await context.reports(Report()))
-    here, health = context.directory.region, replies.Health(controller_up)
-    return replies.Status(here.name, health, units, await peers.statuses(context), here.state)
+    directory = context.directory
+    reports, copies = await asyncio.gather(context.reports(Report()), standbys.statuses(directory))
+    units = [replace(u, copies=copies.get(u.id, [])) for u in views.units(directory.map, reports)]
+    here, health, namenodes = (
+        directory.region,
+        replies.Health(controller_up),
+        copies.get(NAMENODE, []),
+    )
+    return replies.Status(
+        here.name, health, units, await peers.statuses(context), here.state, namenodes
+    )
 
 
 async def dfs(context: Context, _: Request) -> replies.DfsInfo:
     if context.neighbours.dfs_url is None:
         raise NotFound("This cluster runs no DFS. Start it with `sherpa up --datanodes 1`.")
-    return replies.DfsInfo(context.neighbours.dfs_url)
+    namenode = context.directory.map.namenode  # another region's DFS is found by trying its URLs
+    return replies.DfsInfo(namenode.url if namenode else context.neighbours.dfs_url)
 
 
 async def heat(context: Context, _: Request) -> replies.ClusterHeat:

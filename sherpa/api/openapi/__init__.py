@@ -150,6 +150,12 @@ def _paths() -> dict[str, Schema]:
         "/V1/units/{unit}/undrain": {
             "post": call("undrainUnit", "Let a unit take shards again", "UnitStatus", _WRITING)
         },
+        "/V1/standbys/{name}": {
+            "delete": call("removeStandby", "Forget a standby that is gone", "Removed", _WRITING)
+        },
+        "/V1/standbys/{name}/promote": {
+            "post": call("promoteStandby", "Make a standby the primary", "CopyStatus", _WRITING)
+        },
         "/V1/tables/{table}/verify": {
             "post": call("verify", "Compare the regions' copies", "Verification", _ON_TABLE)
         },

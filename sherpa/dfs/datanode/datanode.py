@@ -40,6 +40,7 @@ class Datanode:
         self.name, self.namenode = address.name, namenode
         self._contact = Contact(address, random.getrandbits(63))
         self._url, self._rack = url, rack
+        self._random, self._session = random, -1
         self._replicas = replicas
         self._namespace = replicas.index.namespace()
         self._links = Links(lambda to: self if to.name == self.name else connect(to))
@@ -61,7 +62,8 @@ class Datanode:
         respond_with(self._answer(call), respond)
 
     async def _register(self) -> None:
-        call = calls.Register(self._contact, self._url, self._rack, self._namespace)
+        self._session = self._random.getrandbits(63)
+        call = calls.Register(self._contact, self._url, self._rack, self._namespace, self._session)
         try:
             namespace = await ask(self.namenode, call)
         except Conflict as refusal:
@@ -100,8 +102,8 @@ class Datanode:
         return took + await passing if passing else took
 
     async def _poll(self, call: calls.Poll) -> Heartbeat:
-        if call.incarnation != self._contact.incarnation:
-            raise Unavailable(f"{self.name} has restarted, and will register again.")
+        if call.session != self._session:
+            raise Unavailable(f"{self.name} has registered anew, or soon will.")
         self._polled_at = now()
         replicas, drafts = self._replicas, self._intake.drafts
         await self._intake.forget(call.judged)

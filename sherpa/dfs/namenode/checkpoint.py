@@ -13,9 +13,10 @@ from sherpa.dfs.namenode.inodes import Block, Directory, File, Inode, Quota, sha
 from sherpa.dfs.namenode.namespace import ROOT_ID, Lease, Namespace
 from sherpa.dfs.namenode.tree import ROOT_ENTRY, Entry
 from sherpa.log.format import START, Position
-from sherpa.model.errors import CannotStart
+from sherpa.model.errors import Damaged
 from sherpa.model.paths import Path
 from sherpa.runtime.environments import FORMAT_KEY, open_environment, writing
+from sherpa.standby.replica import Checkpoints
 
 FORMAT_VERSION = 1
 _PARENT = struct.Struct(">Q")
@@ -71,6 +72,9 @@ class Checkpoint:
     def __init__(self, path: LocalPath) -> None:
         self._path = path
         self._env = open_environment(path, FORMAT_VERSION)
+        self.for_seeding = Checkpoints(
+            self._env, _MARK_KEY, lambda stored: self._mark_in(stored).position, may_run_ahead=False
+        )
 
     def save(self, changes: Changes, position: Position) -> None:
         changes.mark.position = position
@@ -87,11 +91,9 @@ class Checkpoint:
         with self._env.begin() as txn:
             if (stored := txn.get(_MARK_KEY)) is None:
                 return Namespace(), START
-            mark = msgspec.msgpack.decode(self._checked(_MARK_KEY, stored), type=_Mark)
+            mark = self._mark_in(stored)
             if mark.log_id != log_id:
-                raise CannotStart(
-                    f"The log that belongs with {self._path} is missing. Put it back."
-                )
+                raise Damaged(f"The log that belongs with {self._path} is missing. Put it back.")
             blocks: dict[int, Block] = {}
             children: dict[int, dict[str, Inode]] = {}
             for key, stored in txn.cursor():
@@ -115,13 +117,16 @@ class Checkpoint:
     def close(self) -> None:
         self._env.close()
 
+    def _mark_in(self, stored: bytes) -> _Mark:
+        return msgspec.msgpack.decode(self._checked(_MARK_KEY, stored), type=_Mark)
+
     def _checked(self, key: bytes, stored: bytes) -> bytes:
         if (row := unsealed(key, stored)) is None:
             raise self._damaged()
         return row
 
-    def _damaged(self) -> CannotStart:
-        return CannotStart(f"{self._path} is damaged. Restore the namenode's folder from a copy.")
+    def _damaged(self) -> Damaged:
+        return Damaged(f"{self._path} is damaged. Restore the namenode's folder from a copy.")
 
 
 def _key_of(entry: Entry) -> bytes:

@@ -5,6 +5,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import msgspec
@@ -22,7 +23,7 @@ from sherpa.runtime.disk import Folder
 from sherpa.runtime.environments import disk_full
 from sherpa.runtime.workers import Offload
 
-_SEGMENT_BYTES = 4 * MIB
+SEGMENT_BYTES = 4 * MIB
 _RESERVE_BYTES = 32 * MIB  # an edit cannot be undone, so it is refused well before the disk is full
 _FREEING = (edits.Delete, edits.Truncate, edits.Pause, edits.Release, edits.Assign)
 
@@ -58,37 +59,53 @@ _APPLY: dict[type, Callable[[Namespace, Any, int], None]] = {
 
 class Machine(NamedTuple):
     log_folder: Folder
-    checkpoint: Checkpoint
+    names_path: Path
     wall_ns: Callable[[], int]
     commits: Offload
     chores: Offload
 
 
 class Journal:
+    highest = 0, 0
+
     def __init__(self, machine: Machine, new_id: int, checkpoint_edits: int = 5000) -> None:
         """Recovers the namespace, or founds one with `new_id`."""
         self._machine = machine
         self._checkpoint_edits = checkpoint_edits
+        self._checkpoint = Checkpoint(machine.names_path)
+        self.checkpoints = self._checkpoint.for_seeding
+        try:
+            self._recover(machine, new_id)
+        except BaseException:
+            self._checkpoint.close()
+            raise
+        self._waiting: list[tuple[int, Edit]] = []
+        self._has_work = asyncio.Event()
+        self._latest: asyncio.Event | None = None  # set when all that is in memory is on disk
+        self._to_save = asyncio.Queue[tuple[Changes, Position]]()
+        self._is_saving = False
+        self._room = self._room_known_until = 0.0
+
+    def _recover(self, machine: Machine, new_id: int) -> None:
         known_id = log_id_in(machine.log_folder)
-        self.space, since = machine.checkpoint.load(known_id)
+        self.space, since = self._checkpoint.load(known_id)
         if known_id is None:
-            create_log(machine.log_folder, new_id, _SEGMENT_BYTES)
+            create_log(machine.log_folder, new_id, SEGMENT_BYTES)
         self._unsaved_edits = 0
-        self._log = Log(
+        self.log = Log(
             machine.log_folder,
             since,
             self._replay,
             commits=machine.commits,
             chores=machine.chores,
-            segment_bytes=_SEGMENT_BYTES,
+            segment_bytes=SEGMENT_BYTES,
             floor_bytes=0,
         )
-        self.id = self._log.id
-        self.space.affected.clear()
-        self._waiting: list[tuple[int, Edit]] = []
-        self._has_work = asyncio.Event()
-        self._latest: asyncio.Event | None = None  # set when all that is in memory is on disk
-        self._room = self._room_known_until = 0.0
+        self.id = self.log.id
+
+    @property
+    def is_committing(self) -> bool:
+        return self._latest is not None and not self._latest.is_set()
 
     def record(self, edit: Edit) -> None:
         if not isinstance(edit, _FREEING) and self._free_bytes() < _RESERVE_BYTES:
@@ -113,43 +130,53 @@ class Journal:
         await self.settled()
         return answer
 
-    async def run(self) -> NoReturn:
-        async with asyncio.TaskGroup() as tasks:
-            saving: asyncio.Task[None] | None = None
-            while True:
-                await self._has_work.wait()
-                self._has_work.clear()
-                batch, self._waiting, done = self._waiting, [], self._latest
-                assert done is not None
-                self._unsaved_edits += len(batch)
-                changes = None
-                if self._unsaved_edits >= self._checkpoint_edits and (not saving or saving.done()):
-                    # Only here is memory exactly at the end of a batch.
-                    changes, self._unsaved_edits = Changes(self.space, self.id), 0
-                end = await self._log.append(_encode(batch))
-                done.set()
-                if changes:
-                    saving = tasks.create_task(self._save(changes, end))
+    async def lead(self) -> NoReturn:
+        while True:
+            await self._has_work.wait()
+            self._has_work.clear()
+            batch, self._waiting, done = self._waiting, [], self._latest
+            assert done is not None
+            self._unsaved_edits += len(batch)
+            changes = self._changes_if_due()  # only here is memory exactly at the end of a batch
+            end = await self.log.append(_encode(batch))
+            done.set()
+            if changes:
+                self._to_save.put_nowait((changes, end))
+
+    async def make_room(self, payloads: list[bytes]) -> int:
+        if changes := self._changes_if_due():
+            self._to_save.put_nowait((changes, self.log.end))
+        return len(payloads)
+
+    async def keep_house(self) -> NoReturn:
+        while True:
+            changes, position = await self._to_save.get()
+            try:
+                await self._machine.chores(partial(self._checkpoint.save, changes, position))
+            except DiskFull:
+                logger.warning("There is no room for a checkpoint.")
+                self.space.tree.unsaved = changes.entries | self.space.tree.unsaved
+            else:
+                await self.log.discard_before(position.offset)
+            self._is_saving = False
 
     def close(self) -> None:
-        self._log.close()
-        self._machine.checkpoint.close()
+        self.log.close()
+        self._checkpoint.close()
 
-    async def _save(self, changes: Changes, position: Position) -> None:
-        try:
-            await self._machine.chores(partial(self._machine.checkpoint.save, changes, position))
-        except DiskFull:
-            logger.warning("There is no room for a checkpoint.")
-            self.space.tree.unsaved = changes.entries | self.space.tree.unsaved
-        else:
-            await self._log.discard_before(position.offset)
+    def _changes_if_due(self) -> Changes | None:
+        if self._unsaved_edits < self._checkpoint_edits or self._is_saving:
+            return None
+        self._unsaved_edits, self._is_saving = 0, True
+        return Changes(self.space, self.id)
 
     def _replay(self, payload: bytes, _: Position) -> None:
         for moment, edit in _decode(payload):
             _APPLY[type(edit)](self.space, edit, moment)
             self._unsaved_edits += 1
+        self.space.affected.clear()  # block reports will show what needs healing
 
     def _free_bytes(self) -> float:
         if now() >= self._room_known_until:
-            self._room, self._room_known_until = self._log.free_bytes(), now() + 0.1
+            self._room, self._room_known_until = self.log.free_bytes(), now() + 0.1
         return self._room

@@ -17,6 +17,7 @@ class Member:
     def __init__(self, registration: Register, link: Link) -> None:
         self.name = registration.contact.address.name
         self.introduce(registration, link)
+        self.session = registration.session
         self.doomed: set[int] = set()  # replicas that it is to drop
         self.unclaimed: list[Version] = []  # reported replicas, which a writer may yet save
         self.copying = 0

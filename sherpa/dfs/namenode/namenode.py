@@ -49,7 +49,8 @@ class Namenode:
     async def run(self) -> None:
         """Ends only by failing."""
         async with self._tasks as tasks:
-            for part in (self.journal, self.healer, self.writers):
+            tasks.create_task(self.journal.lead())
+            for part in self.healer, self.writers:
                 tasks.create_task(part.run())
 
     def send[R](self, call: Call[R], respond: Respond[R]) -> None:
@@ -129,6 +130,7 @@ class Namenode:
             self._tasks.create_task(poller.run())
         elif member.contact != call.contact:
             member.introduce(call, link)
+        member.session = call.session
         member.wake.set()
         return self.journal.id
 

@@ -56,7 +56,7 @@ class Poller:
         member, drop = self._member, self._droppable()
         await self._journal.settled()  # or a crash could bring back a file without its blocks
         member.asked_at = now()
-        beat = await ask(member.link, Poll(member.contact.incarnation, drop, self._judged))
+        beat = await ask(member.link, Poll(member.session, drop, self._judged))
         member.doomed.difference_update(drop)
         member.beat, member.heard_at, member.answering, member.asked_at = beat, now(), True, None
         for lease in beat.leases:
