@@ -9,13 +9,16 @@ from typing import Any
 import click
 
 from sherpa.client.blocking import Client
-from sherpa.client.delivery import DEFAULT_URL
+from sherpa.client.fronts import DEFAULT_URL
 from sherpa.model.values import to_json
 
 type Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-url_option = click.option("--url", help=f"The cluster.  [default: $SHERPA_URL, or {DEFAULT_URL}]")
+url_option = click.option(
+    "--url",
+    help=f"The cluster: URL[,URL...].  [default: $SHERPA_URL, or {DEFAULT_URL}]",
+)
 
 
 def comma_separated(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:

@@ -91,7 +91,7 @@ class AsyncClient(Session):
 
     @cached_property
     def transports(self) -> Transports:
-        return Transports()
+        return Transports(self.trust)
 
     def table(self, name: str) -> AsyncTable:
         """Makes no request, so the table need not exist yet."""

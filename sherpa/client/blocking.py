@@ -88,7 +88,7 @@ class Client(Session):
 
     @cached_property
     def sockets(self) -> Sockets:
-        return Sockets()
+        return Sockets(self.trust)
 
     def table(self, name: str) -> Table:
         """Makes no request, so the table need not exist yet."""

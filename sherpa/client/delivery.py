@@ -1,36 +1,27 @@
 """Getting a request answered: where to send it, and when it is safe to send it again."""
 
 import os
+from collections import defaultdict
+from functools import partial
 from random import uniform
 from time import monotonic
 
 import msgspec
 
-from sherpa.client.exchanges import CONNECT_SECONDS, Exchange, Lost, Operation, Origin, Reply
-from sherpa.client.routes import Routes
+from sherpa.client.exchanges import Exchange, Lost, Operation, Origin, Reply
+from sherpa.client.fronts import Fronts, Urls
+from sherpa.client.outcomes import combined, error_in, is_transient
+from sherpa.client.routes import Routes, Shortcuts
+from sherpa.client.trust import CaFile, Trust
 from sherpa.model import limits
-from sherpa.model.errors import (
-    BadRequest,
-    DiskFull,
-    ErrorBody,
-    Failure,
-    OutcomeUnknown,
-    Overloaded,
-    RequestTimeout,
-    SherpaError,
-    Unauthenticated,
-    Unavailable,
-)
+from sherpa.model.errors import BadRequest, OutcomeUnknown, SherpaError, Unavailable
 
-DEFAULT_URL = "http://127.0.0.1:4080"
 DATA_SECONDS = limits.CALL_SECONDS + 3
 ADMIN_SECONDS = limits.ADMIN_SECONDS + 10
-_ROUTES_SECONDS = 10.0
 _FIRST_PAUSE_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 0.5
+_PAUSE_SHARE = 0.1  # of the wait so far, and so the most that pausing adds to a failover
 _MESSAGE = b"%b HTTP/1.1\r\nhost: %b\r\n%b%b%bcontent-length: %d\r\n\r\n%b"
-_NOT_ATTEMPTED = (Unavailable, Overloaded, RequestTimeout)
-_TRANSIENT = (*_NOT_ATTEMPTED, OutcomeUnknown)
 
 
 class Request(msgspec.Struct, gc=False):
@@ -50,89 +41,113 @@ class Session:
 
     def __init__(
         self,
-        url: str | None = None,
+        url: Urls = None,
         *,
         token: str | None = None,
+        ca_file: CaFile = None,
         timeout_seconds: float = DATA_SECONDS,
         retry_seconds: float = 10.0,
         direct: bool = True,
     ) -> None:
-        """`url` defaults to $SHERPA_URL, then to port 4080 of this machine, and `token` to
-        $SHERPA_TOKEN. Each try at a record call or a page waits `timeout_seconds`, and new tries
-        begin for up to `retry_seconds`. Without `direct`, every request goes to `url`."""
+        """`url` is one or several of a region: a list, or with commas. It defaults to $SHERPA_URL,
+        then to port 4080 of this machine; `token` to $SHERPA_TOKEN; `ca_file` to $SHERPA_CA_FILE,
+        then to the system's store. Each try at a record call or a page waits `timeout_seconds`, and
+        new tries begin for up to `retry_seconds`. Without `direct`, every request goes to `url`."""
         if timeout_seconds <= 0:
             raise BadRequest("timeout_seconds must be above 0.")
         if not 0 <= retry_seconds <= limits.IDEMPOTENCY_SECONDS / 2:
             raise BadRequest(f"retry_seconds must be from 0 to {limits.IDEMPOTENCY_SECONDS // 2}.")
-        self._front = Origin.of(url or os.environ.get("SHERPA_URL") or DEFAULT_URL)
+        self.trust = Trust(ca_file)
+        self._fronts = Fronts(url)
         self._bearer = _bearer(os.environ.get("SHERPA_TOKEN", "") if token is None else token)
         self._retry_seconds = retry_seconds
         self._timeout_seconds = timeout_seconds
         self._direct = direct
-        self._routes: dict[str, tuple[Routes | None, float]] = {}  # and when they expire
+        self._shortcuts: dict[str, Shortcuts] = defaultdict(partial(Shortcuts, {}))
         self._reached = False
 
     @property
     def url(self) -> str:
-        return str(self._front)
+        """All of them, with commas."""
+        return str(self._fronts)
 
 
 class Attempts:
     """The tries at one request."""
 
-    __slots__ = ("_began", "_count", "_request", "_routes", "_session")
+    __slots__ = (
+        "_began",
+        "_count",
+        "_failed",
+        "_owed",
+        "_pause",
+        "_request",
+        "_session",
+        "_was_lost",
+    )
 
     def __init__(self, session: Session, request: Request) -> None:
         self._session = session
         self._request = request
         self._began = monotonic()
         self._count = 0
-        self._routes: Routes | None = None
+        self._owed = len(session._fronts.all)  # tries that it gets however long they take
+        self._failed: tuple[Origin, ...] = ()
+        self._pause = 0.0
+        self._was_lost = False
 
     def next(self) -> Operation[bytes | SherpaError]:
-        session, request = self._session, self._request
-        origin, routing = session._front, b""
+        session, request, fronts = self._session, self._request, self._session._fronts
+        owner, routing = None, b""
         if request.key is not None and session._direct and not self._count:
-            self._routes, expiry = session._routes.get(request.table, (None, 0.0))
-            if expiry < self._began:
-                self._routes = yield from self._fetch_routes()
-            if self._routes and (owner := self._routes.owner(request.key)):
-                origin, routing = owner, self._routes.header
+            shortcuts = session._shortcuts[request.table]
+            if shortcuts.expiry < self._began:
+                yield from self._fetch_routes(shortcuts)
+            if (owner := shortcuts.owner(request.key, self._began)) and shortcuts.routes:
+                routing = shortcuts.routes.header
+                self._owed += 1
+        origin = owner or fronts.besides(self._failed)
         key = request.idempotency_key
         remember = b"idempotency-key: %b\r\n" % key.encode() if key else b""
         body, host, bearer = request.body, origin.authority, session._bearer
         message = _MESSAGE % (request.line, host, bearer, routing, remember, len(body), body)
-        pause = _pause(self._count - 1) if self._count > 1 else 0.0
         self._count += 1
         seconds = request.seconds or session._timeout_seconds
-        reply = yield Exchange(origin, message, seconds, pause, not request.repeatable)
+        watched = request.repeatable and (owner is not None or len(fronts.all) > 1)
+        reply = yield Exchange(
+            origin, message, seconds, self._pause, not request.repeatable, watched
+        )
         if type(reply) is Reply:
             session._reached = True
             if reply.status == 200:
                 return reply.body
-        error = _error_in(reply, origin, request)
-        if routing and self._routes and isinstance(error, Unavailable | OutcomeUnknown):
-            self._routes.avoided.add(origin)
+        error = error_in(reply, origin, request)
+        if isinstance(error, Unavailable | OutcomeUnknown):
+            fronts.leave(origin)
+            if owner:
+                session._shortcuts[request.table].avoid(owner)
+            if origin not in self._failed:
+                self._failed += (origin,)
+        self._was_lost = isinstance(reply, Lost)
         return error
 
     def may_go_on(self) -> bool:
-        if not self._session._reached:  # a wrong address should fail at once
-            return False
-        shortcut_failed = self._count == 1 and self._routes is not None
-        patience = max(self._session._retry_seconds, CONNECT_SECONDS + 1 if shortcut_failed else 0)
-        return monotonic() - self._began < patience + self._request.wait
+        session, waited = self._session, monotonic() - self._began
+        if self._count < self._owed:
+            return True
+        if self._count > 1:
+            self._pause = _pause(self._count - self._owed + 1, waited, self._was_lost)
+        # A wrong address should fail at once.
+        return session._reached and waited < session._retry_seconds + self._request.wait
 
-    def _fetch_routes(self) -> Operation[Routes | None]:
-        table = self._request.table
-        # Meanwhile other calls go on as before, and do not fetch them too.
-        self._session._routes[table] = self._routes, monotonic() + _ROUTES_SECONDS
-        request = Request(b"GET /V1/tables/%b/routes" % table.encode())
+    def _fetch_routes(self, shortcuts: Shortcuts) -> Operation[None]:
+        shortcuts.renew()  # meanwhile other calls go on as before, and do not fetch them too
+        request = Request(b"GET /V1/tables/%b/routes" % self._request.table.encode())
         reply = yield from Attempts(self._session, request).next()
-        if isinstance(reply, SherpaError):
-            return None
-        routes = Routes(reply)
-        self._session._routes[table] = routes, monotonic() + _ROUTES_SECONDS
-        return routes
+        if isinstance(reply, bytes):
+            shortcuts.routes = Routes(reply, needs_tls=self._session._fronts.current.tls)
+        elif isinstance(reply, Unavailable):
+            shortcuts.doubt()
 
 
 def answer(session: Session, request: Request) -> Operation[bytes]:
@@ -145,36 +160,6 @@ def answer(session: Session, request: Request) -> Operation[bytes]:
     return outcome
 
 
-def is_transient(outcome: object, request: Request) -> bool:
-    return isinstance(outcome, _TRANSIENT if request.repeatable else _NOT_ATTEMPTED)
-
-
-def combined[T](earlier: T | SherpaError, later: T | SherpaError) -> T | SherpaError:
-    """What is known after two tries at one write. Doubt lasts until a unit settles it."""
-    if isinstance(earlier, OutcomeUnknown):
-        return earlier if isinstance(later, (*_NOT_ATTEMPTED, DiskFull, Unauthenticated)) else later
-    return later if isinstance(earlier, _NOT_ATTEMPTED) else earlier
-
-
-def error_of(failure: Failure, request: Request) -> SherpaError:
-    error = failure.to_error()
-    if isinstance(error, OutcomeUnknown):
-        error.idempotency_key = request.idempotency_key
-    return error
-
-
-def _error_in(reply: Reply | Lost, origin: Origin, request: Request) -> SherpaError:
-    if isinstance(reply, Reply):
-        try:
-            return error_of(msgspec.json.decode(reply.body, type=ErrorBody).error, request)
-        except msgspec.DecodeError:
-            return SherpaError(f"{origin} answered {reply.status}, and not as Sherpa does.")
-    if reply.sent and request.writes:
-        message = f"No reply came from {origin} ({reply.cause}). The change may have been made."
-        return error_of(Failure(OutcomeUnknown.code, message), request)
-    return Unavailable(f"Cannot reach Sherpa at {origin}: {reply.cause}. Is `sherpa up` running?")
-
-
 def _bearer(token: str) -> bytes:
     if not (token := token.strip()):
         return b""
@@ -183,6 +168,8 @@ def _bearer(token: str) -> bytes:
     return b"authorization: Bearer %b\r\n" % token.encode()
 
 
-def _pause(retries: int) -> float:
-    longest = min(_FIRST_PAUSE_SECONDS * 2 ** min(retries, 10), _LONGEST_PAUSE_SECONDS)
+def _pause(retries: int, waited: float, was_lost: bool) -> float:
+    """A server that refuses is given room. One that is away is looked for often."""
+    growth = _PAUSE_SHARE * waited if was_lost else _FIRST_PAUSE_SECONDS * 2 ** min(retries, 10)
+    longest = min(max(growth, _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
     return uniform(longest / 2, longest)

@@ -16,7 +16,9 @@ from sherpa.model.errors import BadRequest, excerpt
 
 CONNECT_SECONDS = 3.0
 IDLE_SECONDS = limits.IDLE_SECONDS / 2  # we close an idle connection before the server does
+SILENCE_SECONDS = 1.0  # after which we ask a server whether it is there at all
 CONNECTIONS = 128
+_PORTS = {"http": 80, "https": 443}
 _REPLY_BYTES = 4 * limits.MULTIGET_REPLY_BYTES
 
 
@@ -24,20 +26,22 @@ class Origin(NamedTuple):
     host: str
     port: int
     authority: bytes
+    tls: bool
 
     @classmethod
     def of(cls, url: str) -> Self:
         try:
             parts = urlsplit(url)
-            bare = url.rstrip("/") == f"http://{parts.netloc}" and "@" not in url
-            if bare and parts.hostname:
-                return cls(parts.hostname, parts.port or 80, parts.netloc.encode("idna"))
+            bare = url.rstrip("/") == f"{parts.scheme}://{parts.netloc}" and "@" not in url
+            if bare and parts.hostname and parts.scheme in _PORTS:
+                port, tls = parts.port or _PORTS[parts.scheme], parts.scheme == "https"
+                return cls(parts.hostname, port, parts.netloc.encode("idna"), tls)
         except ValueError:
             pass
         raise BadRequest(f"{excerpt(url)} is not an address like http://127.0.0.1:4080.")
 
     def __str__(self) -> str:
-        return f"http://{self.authority.decode()}"
+        return f"{'https' if self.tls else 'http'}://{self.authority.decode()}"
 
 
 class Exchange(msgspec.Struct, gc=False):
@@ -46,6 +50,7 @@ class Exchange(msgspec.Struct, gc=False):
     seconds: float  # to wait for the reply
     pause: float  # before sending
     fresh: bool  # a pooled connection may be dead, and this request cannot be sent twice
+    watched: bool = False  # it could go elsewhere, so it does not wait on a server that is frozen
 
 
 class Reply(msgspec.Struct, gc=False):
@@ -56,6 +61,7 @@ class Reply(msgspec.Struct, gc=False):
 class Lost(msgspec.Struct):
     cause: str
     sent: bool
+    advice: str = ""
 
 
 type Operation[T] = Generator[Exchange, Reply | Lost, T]

@@ -1,15 +1,33 @@
 """Connections that are waiting to be used again. Threads may share a pool."""
 
 import os
+import select
 from collections import defaultdict, deque
 from time import monotonic
 from typing import Protocol
 
-from sherpa.client.exchanges import CONNECTIONS, IDLE_SECONDS, Exchange, Lost, Origin, ReplyReader
+from sherpa.client.exchanges import (
+    CONNECTIONS,
+    IDLE_SECONDS,
+    SILENCE_SECONDS,
+    Exchange,
+    Lost,
+    Origin,
+    ReplyReader,
+)
+from sherpa.client.trust import TRUST_ADVICE, distrust_in
+
+_JUST_USED_SECONDS = 0.005  # so a busy client spends no system call on checking a connection
+_PROBE = b"GET /healthz HTTP/1.1\r\nhost: %b\r\ncontent-length: 0\r\n\r\n"
+_PROBE_SECONDS = 1.5
+_SILENCE = "it did not answer in time"
 
 
 class Connection(Protocol):
     reader: ReplyReader
+
+    def fileno(self) -> int:
+        """Below 0 once it is closed."""
 
     def close(self) -> None: ...
 
@@ -17,6 +35,7 @@ class Connection(Protocol):
 class Pool[C: Connection]:
     def __init__(self) -> None:
         self._idle: dict[Origin, deque[tuple[C, float]]] = defaultdict(deque)
+        self._heard_at: dict[Origin, float] = {}
         self._pid = os.getpid()
 
     def take(self, exchange: Exchange) -> C | None:
@@ -26,7 +45,8 @@ class Pool[C: Connection]:
             self._pid = os.getpid()
         while not exchange.fresh and (idle := self._pop(exchange.origin)):
             connection, since = idle
-            if monotonic() - since < IDLE_SECONDS:
+            rested = monotonic() - since
+            if rested < _JUST_USED_SECONDS or (rested < IDLE_SECONDS and _is_open(connection)):
                 return connection
             connection.close()
         return None
@@ -34,17 +54,22 @@ class Pool[C: Connection]:
     def release(self, origin: Origin, connection: C | None, answered: bool) -> None:
         if connection is None:
             return
-        if answered and connection.reader.reusable and len(self._idle[origin]) < CONNECTIONS:
-            self._idle[origin].append((connection, monotonic()))
-        else:
-            connection.close()
+        if answered:
+            self._heard_at[origin] = now = monotonic()
+            if connection.reader.reusable and len(idle := self._idle[origin]) < CONNECTIONS:
+                idle.append((connection, now))
+                return
+        connection.close()
+
+    def probe(self, origin: Origin) -> Exchange | None:
+        """What tells a slow call from a frozen server, unless another's reply just has."""
+        if monotonic() - self._heard_at.get(origin, 0.0) < SILENCE_SECONDS:
+            return None
+        return Exchange(origin, _PROBE % origin.authority, _PROBE_SECONDS, 0.0, fresh=False)
 
     def lose(self, origin: Origin, error: OSError, sent: bool) -> Lost:
         self._close_all_to(origin)  # when one connection has died, the others have too
-        if isinstance(error, TimeoutError):
-            return Lost("it did not answer in time", sent)
-        number = error.errno or 0
-        return Lost(os.strerror(number) if number > 0 else str(error), sent)
+        return _lost(origin, error, sent, has_answered=origin in self._heard_at)
 
     def close(self) -> None:
         for origin in list(self._idle):
@@ -59,3 +84,30 @@ class Pool[C: Connection]:
             return self._idle[origin].pop()
         except IndexError:
             return None
+
+
+def is_silence(outcome: object) -> bool:
+    """A server that refuses a probe may be finishing its calls before it stops."""
+    return isinstance(outcome, Lost) and outcome.cause == _SILENCE
+
+
+def _is_open(connection: Connection) -> bool:
+    """An idle connection has something to read only if its server has closed it."""
+    if (descriptor := connection.fileno()) < 0:
+        return False
+    (poller := select.poll()).register(descriptor, select.POLLIN)
+    return not poller.poll(0)
+
+
+def _lost(origin: Origin, error: OSError, sent: bool, has_answered: bool) -> Lost:
+    if isinstance(error, TimeoutError):
+        return Lost(_SILENCE, sent)
+    if distrust := distrust_in(error):
+        return Lost(distrust, sent, TRUST_ADVICE)
+    number = 0 if type(error).__module__ == "ssl" else error.errno or 0  # which has its own
+    cause = os.strerror(number) if number > 0 else str(error) or "it closed the connection"
+    if not has_answered and origin.tls and not number:
+        return Lost(cause, sent, "If it serves no TLS, use http://.")
+    if not has_answered and not origin.tls and sent:
+        return Lost(cause, sent, "If it serves TLS, use https://.")
+    return Lost(cause, sent)

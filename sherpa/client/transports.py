@@ -2,13 +2,15 @@
 
 import asyncio
 from collections import defaultdict
-from contextlib import nullcontext
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import cast
 
 from sherpa.client.exchanges import (
     CONNECT_SECONDS,
     CONNECTIONS,
+    SILENCE_SECONDS,
     Exchange,
     Lost,
     Operation,
@@ -16,10 +18,13 @@ from sherpa.client.exchanges import (
     Reply,
     ReplyReader,
 )
-from sherpa.client.pool import Pool
+from sherpa.client.pool import Pool, is_silence
+from sherpa.client.trust import Trust
 from sherpa.model.limits import KIB
 
 _READ_BYTES = 64 * KIB
+
+type _IsThere = Callable[[Exchange], Awaitable[bool]]
 
 
 class _Connection(asyncio.BufferedProtocol):
@@ -28,20 +33,33 @@ class _Connection(asyncio.BufferedProtocol):
         self._loop = asyncio.get_running_loop()
         self._buffer = memoryview(bytearray(_READ_BYTES))
         self._awaited: asyncio.Future[Reply | OSError] | None = None
+        self._watching: asyncio.Task[None] | None = None
 
-    async def exchange(self, exchange: Exchange) -> Reply:
+    async def exchange(self, exchange: Exchange, is_there: _IsThere) -> Reply:
         if self._transport.is_closing():
             raise ConnectionError("it closed the connection")
         self._awaited = self._loop.create_future()
         self._transport.write(exchange.message)
-        timer = self._loop.call_later(exchange.seconds, self._time_out)
+        if exchange.watched and exchange.seconds > SILENCE_SECONDS:
+            timer = self._loop.call_later(SILENCE_SECONDS, self._begin_watching, exchange, is_there)
+        else:
+            timer = self._loop.call_later(exchange.seconds, self._time_out)
         try:
             outcome = await self._awaited
         finally:
             timer.cancel()
+            if self._watching:
+                self._watching.cancel()
+                self._watching = None
         if isinstance(outcome, OSError):
             raise outcome
         return outcome
+
+    def fileno(self) -> int:
+        if self._transport.is_closing():
+            return -1
+        descriptor: int = self._transport.get_extra_info("socket").fileno()
+        return descriptor
 
     def close(self) -> None:
         if not self._loop.is_closed():
@@ -63,6 +81,16 @@ class _Connection(asyncio.BufferedProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self.buffer_updated(0)
 
+    def _begin_watching(self, exchange: Exchange, is_there: _IsThere) -> None:
+        async def watch() -> None:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(exchange.seconds - SILENCE_SECONDS):
+                    while await is_there(exchange):
+                        await asyncio.sleep(SILENCE_SECONDS)
+            self._time_out()
+
+        self._watching = self._loop.create_task(watch())
+
     def _time_out(self) -> None:
         self._settle(TimeoutError())
 
@@ -71,15 +99,17 @@ class _Connection(asyncio.BufferedProtocol):
             self._awaited.set_result(outcome)
 
 
-async def _connect(origin: Origin) -> _Connection:
-    async with asyncio.timeout(CONNECT_SECONDS):
-        loop = asyncio.get_running_loop()
-        return (await loop.create_connection(_Connection, origin.host, origin.port))[1]
+async def _connect(exchange: Exchange, trust: Trust) -> _Connection:
+    host, port, _, tls = exchange.origin
+    loop, context = asyncio.get_running_loop(), trust.context if tls else None
+    async with asyncio.timeout(min(CONNECT_SECONDS, exchange.seconds)):
+        return (await loop.create_connection(_Connection, host, port, ssl=context))[1]
 
 
 class Transports:
-    def __init__(self) -> None:
+    def __init__(self, trust: Trust) -> None:
         self.pool = Pool[_Connection]()
+        self._trust = trust
         self._loop: asyncio.AbstractEventLoop | None = None
         self._slots: dict[Origin, asyncio.Semaphore] = {}
 
@@ -111,11 +141,15 @@ class Transports:
         finally:
             slots.release()
 
+    async def _is_there(self, exchange: Exchange) -> bool:
+        probe = self.pool.probe(exchange.origin)
+        return probe is None or not is_silence(await self._perform(probe))
+
     async def _perform(self, exchange: Exchange) -> Reply | Lost:
         connection = reply = None
         try:
-            connection = self.pool.take(exchange) or await _connect(exchange.origin)
-            reply = await connection.exchange(exchange)
+            connection = self.pool.take(exchange) or await _connect(exchange, self._trust)
+            reply = await connection.exchange(exchange, self._is_there)
         except OSError as error:
             return self.pool.lose(exchange.origin, error, sent=connection is not None)
         finally:

@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from sherpa.client.delivery import Attempts, Request, answer, combined, error_of, is_transient
+from sherpa.client.delivery import Attempts, Request, answer
 from sherpa.client.exchanges import Operation
+from sherpa.client.outcomes import combined, error_of, is_transient
 from sherpa.client.targets import TableHandle, in_requests, line, names, query
 from sherpa.client.values import Reader, encode
 from sherpa.model import limits

@@ -104,9 +104,7 @@ def test_a_value_that_holds_itself(table):
         table.set("k", fields)
 
 
-@pytest.mark.parametrize(
-    "url", ["localhost:4080", "https://localhost", "http://h/V1", "http://h:x"]
-)
+@pytest.mark.parametrize("url", ["localhost:4080", "ftp://localhost", "http://h/V1", "http://h:x"])
 def test_an_address_is_checked(connect, url):
     with pytest.raises(BadRequest, match="not an address like"):
         connect(url)

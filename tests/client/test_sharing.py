@@ -81,7 +81,7 @@ def test_the_client_and_the_server_agree_on_owners(cluster, api, name, kind):
         table = db.create_table(name, kind=kind, shards=9)
         keys = [f"{chr(33 + n % 94)}{n}" for n in range(500)]
         table.multiset([Write(key) for key in keys])
-        routes = Routes(to_json(api("GET", f"tables/{name}/routes").json))
+        routes = Routes(to_json(api("GET", f"tables/{name}/routes").json), needs_tls=False)
         for unit in db.status().units:
             held = sum(shard.records for shard in table.shards() if shard.unit == unit.id)
             assert held == sum(str(routes.owner(key.encode())) == unit.url for key in keys)
