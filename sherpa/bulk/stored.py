@@ -23,7 +23,9 @@ _FOUND = Reader(reads.Page[RawRecord | None])
 
 
 def patient_client(places: Places) -> Client:
-    return Client(places.cluster_url, token=places.token, retry_seconds=_RETRY_SECONDS)
+    return Client(
+        places.cluster_url, token=places.token, ca_file=places.ca_file, retry_seconds=_RETRY_SECONDS
+    )
 
 
 def pages_of(table: Table, **options: Any) -> Iterator[list[RawRecord]]:

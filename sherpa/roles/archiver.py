@@ -30,7 +30,9 @@ async def archiver_service(config: ArchiverConfig) -> AsyncIterator[None]:
     # Clusters can then share a URL, and a region that starts afresh leaves its old archive whole.
     url = f"{config.url.rstrip('/')}/{config.region}-{directory.map.cluster}"
     try:
-        stock = Stock(UrlShelf(Places(config.dfs_url, config.dfs_token or ""), url), offload)
+        ca_file = config.tls.authority if config.tls else None
+        places = Places(config.dfs_url, config.dfs_token or "", ca_file=ca_file)
+        stock = Stock(UrlShelf(places, url), offload)
     except BadRequest as error:
         raise CannotStart(str(error)) from None
     retention = Retention(config.seconds, config.most_bytes)

@@ -102,7 +102,7 @@ def put(
 def get(fs: DfsFileSystem, /, paths: tuple[str, ...], destination: str, force: bool) -> None:
     """Copy files or directories out. - is standard output."""
     if destination == "-":
-        click.get_current_context().invoke(cat, paths=paths, url=fs.connection.namenode_url)
+        click.get_current_context().invoke(cat, paths=paths, url=fs.connection.finder.cluster_url)
         return
     tops, local = infos(fs, paths), Path(destination)
     inside = len(tops) > 1 or destination.endswith("/") or local.is_dir()

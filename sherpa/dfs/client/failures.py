@@ -25,6 +25,7 @@ _NUMBERS = {
     "past_the_end": errno.EINVAL,
     "unavailable": errno.EAGAIN,
     "not_yet": errno.EAGAIN,
+    "standing_by": errno.EAGAIN,
     "overloaded": errno.EAGAIN,
     "request_timeout": errno.EAGAIN,
     "outcome_unknown": errno.ECONNRESET,

@@ -11,9 +11,12 @@ import msgspec
 from fsspec import AbstractFileSystem
 from fsspec.utils import stringify_path
 
+from sherpa.client.fronts import Urls
+from sherpa.client.trust import CaFile
+from sherpa.dfs.client import settling
 from sherpa.dfs.client.connection import Connection
 from sherpa.dfs.client.failures import failure
-from sherpa.dfs.client.transfers import status_of
+from sherpa.dfs.client.settling import status_of
 from sherpa.dfs.reports import BlockLocation, ContentSummary, FileStatus
 
 type Info = dict[str, Any]
@@ -30,17 +33,18 @@ class DfsNames(AbstractFileSystem):  # type: ignore[misc]
 
     def __init__(
         self,
-        cluster: str | None = None,
+        cluster: Urls = None,
         token: str | None = None,
         *,
+        ca_file: CaFile = None,
         near: str | None = None,
         retry_seconds: float = 30.0,
         **options: Any,
     ) -> None:
-        """`cluster` is its URL, or its namenode's. It and `token` default as for `Client`.
+        """`cluster` is its URLs, or its namenodes'. It, `token` and `ca_file` are as for `Client`.
         `near` names the datanode beside this process."""
         super().__init__(**options)
-        self.connection = Connection(cluster, token, retry_seconds)
+        self.connection = Connection(cluster, token, ca_file, retry_seconds)
         self._near = near
 
     @staticmethod
@@ -114,7 +118,7 @@ class DfsNames(AbstractFileSystem):  # type: ignore[misc]
         self.rm_file(path)
 
     def rm_file(self, path: str, recursive: bool = False) -> None:
-        if not self._answers_yes("DELETE", "DELETE", path, recursive=recursive):
+        if not settling.delete(self.connection, self.normal(path), recursive):
             self.info(path)
             raise failure("", "The root cannot be deleted.")
 
@@ -154,14 +158,13 @@ class DfsNames(AbstractFileSystem):  # type: ignore[misc]
         if len({to for _, to in pairs}) < len(pairs):
             raise failure("already_exists", "Two of the sources would get the same name.")
         for source, to in pairs:
-            option = "OVERWRITE" if overwrite else "NONE"
-            self._call("PUT", "RENAME", source, destination=self.normal(to), renameoptions=option)
+            settling.rename(self.connection, self.normal(source), self.normal(to), overwrite)
 
     def truncate(self, path: str, length: int) -> None:
         self._call("POST", "TRUNCATE", path, newlength=length)
 
     def set_replication(self, path: str, replication: int) -> None:
-        if not self._answers_yes("PUT", "SETREPLICATION", path, replication=replication):
+        if not settling.is_yes(self._call("PUT", "SETREPLICATION", path, replication=replication)):
             of_a_file(self.info(path))
 
     def set_quota(self, path: str, *, names: int | None = None, space: int | None = None) -> None:
@@ -178,10 +181,6 @@ class DfsNames(AbstractFileSystem):  # type: ignore[misc]
 
     def _get[T](self, kind: type[T], op: str, path: str) -> T:
         return self.connection.get(kind, op, self.normal(path))
-
-    def _answers_yes(self, method: str, op: str, path: str, **parameters: object) -> bool:
-        reply = self._call(method, op, path, **parameters)
-        return msgspec.json.decode(reply, type=dict[str, bool])["boolean"]
 
 
 def of_a_file(info: Info) -> Info:

@@ -9,14 +9,16 @@ from typing import Any
 import fsspec
 from fsspec.core import split_protocol
 
+from sherpa.client.trust import chosen_ca_file
 from sherpa.model.errors import BadRequest
 
 
 @dataclass(frozen=True)
 class Places:
-    cluster_url: str | None = None
+    cluster_url: str | None = None  # several, with commas
     token: str | None = field(default=None, repr=False)
     near: str | None = None  # the datanode beside this process
+    ca_file: str | None = None
 
     def find(self, url: str) -> tuple[Any, str]:
         """The file system, and the path in it."""
@@ -31,6 +33,7 @@ class Places:
         options: dict[str, Any] = {"auto_mkdir": True} if is_local(url) else {}
         if protocol == "dfs":
             options = {"cluster": self.cluster_url, "token": self.token, "near": self.near}
+            options["ca_file"] = self.ca_file
         try:
             found: tuple[Any, str] = fsspec.core.url_to_fs(url, **options)
         except (ValueError, ImportError) as error:
@@ -44,7 +47,8 @@ class Places:
 
 def from_environment(cluster_url: str | None) -> Places:
     """Spelled out, since a worker's environment is not ours."""
-    return Places(cluster_url or os.environ.get("SHERPA_URL"), os.environ.get("SHERPA_TOKEN"))
+    url, token = cluster_url or os.environ.get("SHERPA_URL"), os.environ.get("SHERPA_TOKEN")
+    return Places(url, token, ca_file=chosen_ca_file(None))
 
 
 def is_local(url: str) -> bool:

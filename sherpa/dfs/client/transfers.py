@@ -6,20 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from threading import Event, Thread
 
-import msgspec
 from crc32c import crc32c
 from urllib3 import BaseHTTPResponse
 
 from sherpa.dfs.client.connection import Connection, failing_as_os_errors
 from sherpa.dfs.client.failures import failure
-from sherpa.dfs.reports import FileStatus, Leased
+from sherpa.dfs.client.settling import status_of, take_lease
+from sherpa.dfs.reports import Leased
 from sherpa.model.limits import MIB
 
 _READ_BYTES = MIB
-
-
-def status_of(connection: Connection, path: str) -> FileStatus:
-    return connection.get(dict[str, FileStatus], "GETFILESTATUS", path)["FileStatus"]
 
 
 def download(
@@ -56,8 +52,7 @@ class Upload:
 
     def __init__(self, connection: Connection, path: str, near: str | None, **settings: object):
         self._connection, self._path, self._near = connection, path, near
-        taken = connection.call("PUT", "LEASE", path, **settings)
-        self._leased = leased = msgspec.json.decode(taken, type=Leased)
+        self._leased = leased = take_lease(connection, path, settings)
         self.length = self._published = leased.length
         self._checksum = 0  # of all that has been sent and not published
         self._ended = Event()
