@@ -45,8 +45,8 @@ async def test_a_successor_loads_the_last_catalog_saved(restart):
         await state.save(replace(FIRST, version=3))
 
 
-async def test_a_catalog_may_be_many_megabytes(restart):
-    state, large = await restart(), catalog_of(5_000_000)
+async def test_a_catalog_may_be_larger_than_etcd_takes_at_once(restart):
+    state, large = await restart(), catalog_of(2_000_000)
     await state.save(large)
     assert await (await restart()).load() == large
 
