@@ -16,7 +16,7 @@ from uvicorn.protocols.http.httptools_impl import (
 
 from sherpa.api.data import DataCalls
 from sherpa.api.gate import Gate, UnknownToken
-from sherpa.api.guard import check_caller
+from sherpa.api.guard import Guard
 from sherpa.api.reader import RequestReader
 from sherpa.api.refusals import headers_for
 from sherpa.api.request import Request
@@ -37,10 +37,10 @@ _LINGER_SECONDS = 2.0
 class Site:
     """What all of a server's connections share."""
 
-    def __init__(self, calls: DataCalls, cluster: str, budget: Budget, gate: Gate | None) -> None:
+    def __init__(self, calls: DataCalls, guard: Guard, budget: Budget, gate: Gate | None) -> None:
         self.calls = calls
         self.gate = gate
-        self.cluster = cluster.encode()
+        self.guard = guard
         self.budget = budget
         self.now = 0.0  # advanced by the sweep, so that no request reads a clock or sets a timer
 
@@ -78,7 +78,7 @@ class Connection(HttpToolsProtocol):
         """A client may close its side and still wait for its answers."""
         self._input_ended = True
         self._advance()
-        return not self._finished
+        return not (self._finished or self._site.guard.has_tls)  # which has no half-open state
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
@@ -118,7 +118,9 @@ class Connection(HttpToolsProtocol):
             elif waited > limits.STALLED_SECONDS:
                 self.transport.abort()
         elif self._finished:
-            if waited > _LINGER_SECONDS:
+            # TLS hides the last of what is unsent, and has a timer of its own for closing.
+            is_parting = self._site.guard.has_tls and self.transport.is_closing()
+            if waited > _LINGER_SECONDS and not is_parting:
                 self.transport.abort()
         elif self._current is not None:
             if waited > limits.CALL_SECONDS and not self._delegated:
@@ -168,7 +170,7 @@ class Connection(HttpToolsProtocol):
         try:
             if request.refusal is not None:
                 raise request.refusal
-            check_caller(request.headers, site.cluster)
+            site.guard.check(request.headers)
             if site.gate is not None:
                 request.token = site.gate.admit(request.headers)
             if not site.calls.serve(request, self._respond):
@@ -223,7 +225,10 @@ class Connection(HttpToolsProtocol):
             self._finish()
             if not self.transport.is_closing():
                 # Closing over unread input would reset the connection, and lose the reply.
-                self.transport.write_eof()
+                if self.transport.can_write_eof():
+                    self.transport.write_eof()
+                elif request.refusal is None:
+                    self.transport.close()
                 self._await_input()
         elif not self._advancing:
             self._advance()

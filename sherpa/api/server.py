@@ -5,6 +5,7 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
+from ssl import SSLContext
 from typing import Any, NoReturn
 
 import uvicorn
@@ -15,6 +16,7 @@ from sherpa.api.admin.context import Context, Neighbours
 from sherpa.api.connection import Connection, Site
 from sherpa.api.data import DataCalls
 from sherpa.api.gate import Gate
+from sherpa.api.guard import Guard
 from sherpa.router.router import Router
 from sherpa.runtime.answers import now
 
@@ -30,12 +32,14 @@ async def serving_http(
     secret: bytes,
     own_token: str | None,
     neighbours: Neighbours,
+    tls: SSLContext | None,
 ) -> AsyncIterator[Listen]:
     """Serves until the block ends, then lets the requests in hand finish. With an `own_token`, for
     the region's own processes, every caller needs a token."""
     directory = router.directory
     gate = Gate(directory, own_token) if own_token else None
-    site = Site(DataCalls(router, gate), directory.map.cluster, router.budget, gate)
+    guard = Guard(gate is not None, tls is not None, directory.map.cluster.encode())
+    site = Site(DataCalls(router, gate), guard, router.budget, gate)
     site.now, context = now(), Context(router, gate, secret, neighbours)
     protocol: Any = partial(Connection, site)
     config = uvicorn.Config(
@@ -49,6 +53,7 @@ async def serving_http(
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     config.load()
+    config.ssl = tls
     server = uvicorn.Server(config)
     server.lifespan = LifespanOff(config)
     await server.startup([])

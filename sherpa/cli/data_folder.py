@@ -1,6 +1,5 @@
 """The folder of a cluster that runs on one machine."""
 
-import hmac
 import logging
 import secrets
 import shutil
@@ -11,6 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from sherpa.control.calls import ShardMap
+from sherpa.deployment import defaults
+from sherpa.deployment.secret import DFS_SCOPE, own_token
 from sherpa.model.errors import CannotStart
 from sherpa.roles.locks import lock_folder
 from sherpa.runtime.disk import LocalFolder, write_whole
@@ -31,8 +32,8 @@ class _Versioned(msgspec.Struct):
 
 class Archiving(msgspec.Struct, frozen=True):
     url: str | None = None  # by default in the DFS
-    days: float = 7.0
-    most_bytes: int = 20 * 2**30
+    days: float = defaults.ARCHIVE_DAYS
+    most_bytes: int = defaults.ARCHIVE_BYTES
 
 
 class _Settings(_Versioned):
@@ -133,12 +134,10 @@ class DataFolder:
 
     @property
     def dfs_token(self) -> str | None:
-        return self.own_token("/dfs")  # which can name no region
+        return self.own_token(DFS_SCOPE)
 
     def own_token(self, region: str) -> str | None:
-        """For the region's own processes. It is stored nowhere, and no other region takes it."""
-        token = hmac.digest(self.secret, f"token/{region}".encode(), "sha256").hex()
-        return token if self.needs_tokens else None
+        return own_token(self.secret, region) if self.needs_tokens else None
 
     def read_admin_token(self) -> bytes:
         return self.admin_token.read_bytes().strip() if self.admin_token.exists() else b""

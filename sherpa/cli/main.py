@@ -10,6 +10,8 @@ from sherpa.model.errors import CannotStart, SherpaError
 
 _COMMANDS = {
     "up": "up:up",
+    "serve": "serving.serve:serve",
+    "deployment": "serving.deployment:deployment",
     "status": "status:status",
     "table": "tables:table",
     "shard": "shards:shard",

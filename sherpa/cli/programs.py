@@ -7,10 +7,11 @@ import msgspec
 
 from sherpa.cli.data_folder import DataFolder
 from sherpa.cli.ports import HOST, Ports
+from sherpa.cli.sdk_programs import notifier_program, yak_program
 from sherpa.cli.supervisor import Program
+from sherpa.deployment.defaults import DEFAULT_ARCHIVE
 from sherpa.model.atlas import Atlas
 from sherpa.model.limits import MIB
-from sherpa.model.paths import ARCHIVE, shown
 from sherpa.roles.config import (
     ArchiverConfig,
     Config,
@@ -20,8 +21,6 @@ from sherpa.roles.config import (
     UnitConfig,
 )
 from sherpa.rpc.calls import Address
-
-DEFAULT_ARCHIVE = "dfs://" + shown(ARCHIVE)
 
 
 class Options(NamedTuple):
@@ -135,23 +134,14 @@ class Programs:
         return program_for(config)
 
     def yak(self) -> Program:
-        arguments = ["yak_balancer", "run", f"--url={self.url}", "--supervised"]
-        if self._folder.yak_settings.exists():
-            arguments.append(f"--settings={self._folder.yak_settings}")
-        return Program("yak", f"{self.region}-yak", arguments, token=self._token)
+        settings = self._folder.yak_settings if self._folder.yak_settings.exists() else None
+        return yak_program(f"{self.region}-yak", self.url, self._token, settings)
 
     def notifiers(self) -> list[Program]:
         count = self._options.notifiers if self._brokers else 0
-        arguments = ["notifier", f"--url={self.url}", f"--kafka={self._brokers}", "--supervised"]
-        if settings := self._folder.kafka_settings(self.region):
-            arguments.append(f"--settings={settings}")
+        told = self.url, self._token, self._folder.kafka_settings(self.region), self._brokers
         return [
-            Program(
-                "notifier",
-                f"{self.region}-notifier-{number + 1}",
-                [*arguments, f"--segment={number}", f"--segments={count}"],
-                token=self._token,
-            )
+            notifier_program(f"{self.region}-notifier-{number + 1}", *told, (number, count))
             for number in range(count)
         ]
 

@@ -1,18 +1,15 @@
-"""Sizes, as people type and read them."""
-
-import re
-from decimal import Decimal
+"""Options that are sizes."""
 
 import click
 
-_size = re.compile(r"([0-9]{1,19}(?:\.[0-9]+)?) ?(?:([KMGT])(i?))?B?", re.I).fullmatch
+from sherpa.model.sizes import parsed_size
 
 
 def bytes_in(text: str) -> int:
-    if not (size := _size(text)):
-        raise click.BadParameter("Give a size such as 500MB or 2GiB.")
-    power = "KMGT".index(size[2].upper()) + 1 if size[2] else 0
-    return int(Decimal(size[1]) * (1024 if size[3] else 1000) ** power)
+    try:
+        return parsed_size(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def size_or_none(_: click.Context, __: click.Parameter, text: str | None) -> int | None:

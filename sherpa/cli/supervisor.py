@@ -11,7 +11,7 @@ from subprocess import PIPE
 from typing import NamedTuple, NoReturn
 
 from sherpa.model.errors import CannotStart
-from sherpa.roles.config import READY
+from sherpa.roles.config import DEPOSED_STATUS, READY
 
 _STOP_SECONDS = 15.0
 _FIRST_PAUSE_SECONDS = 0.1
@@ -83,15 +83,16 @@ class Child:
         assert process.stdin and process.stdout
         process.stdin.write(self.program.first_input)
         if (said := await process.stdout.readline()) != READY:
-            status = await process.wait()
+            if (status := await process.wait()) == DEPOSED_STATUS:
+                return await self._launch()
             reason = said.decode().strip() or f"It ended with status {status}."
             raise CannotStart(f"{self.program.name} cannot start. {reason}")
         self.pid = process.pid
+        return None
 
     async def _keep_running(self) -> NoReturn:
         while True:
-            if self.process:
-                status = await self.process.wait()
+            if self.process and (status := await self.process.wait()) != DEPOSED_STATUS:
                 logger.warning("%s ended with status %d. Restarting it.", self.program.name, status)
             await self._launch_persistently()
             self._on_restart()

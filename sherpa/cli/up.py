@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import re
-import resource
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -17,18 +16,23 @@ from sherpa.cli.local_cluster import LocalCluster
 from sherpa.cli.local_dfs import DEFAULT_PORT
 from sherpa.cli.local_region import DEFAULT_UNITS
 from sherpa.cli.options import comma_separated
-from sherpa.cli.programs import DEFAULT_ARCHIVE, Options
+from sherpa.cli.programs import Options
 from sherpa.cli.sizes import bytes_in
+from sherpa.deployment import defaults
+from sherpa.deployment.defaults import BROKER_PATTERN, DEFAULT_ARCHIVE
 from sherpa.model import limits
 from sherpa.model.atlas import checked_region_name
+from sherpa.runtime.descriptors import allow_many_connections
 
-_BROKER = r"([\w.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}"
-_KAFKA = re.compile(rf"(?:(?P<region>[^=]+)=)?(?P<brokers>{_BROKER}(,{_BROKER})*|none)")
+_BROKERS = rf"{BROKER_PATTERN}(,{BROKER_PATTERN})*"
+_KAFKA = re.compile(rf"(?:(?P<region>[^=]+)=)?(?P<brokers>{_BROKERS}|none)")
 
 
 def _archive_url(text: str) -> str:
-    if text.startswith("dfs:") and not f"{text}/".startswith(f"{DEFAULT_ARCHIVE}/"):
-        raise click.BadParameter(f"In the DFS, only {DEFAULT_ARCHIVE} is kept for admins alone.")
+    try:
+        defaults.check_archive_url(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
     return text if text == "none" or "://" in text else str(Path(text).expanduser().absolute())
 
 
@@ -108,7 +112,7 @@ def _brokers_by_region(
     "--write-buffer",
     type=click.IntRange(1, 65536),
     metavar="MIB",
-    default=240,
+    default=defaults.WRITE_BUFFER_MIB,
     show_default=True,
     help="Each unit's memory for recent writes. Less makes writing slower.",
 )
@@ -116,7 +120,7 @@ def _brokers_by_region(
     "--move-rate",
     type=click.IntRange(1, 65536),
     metavar="MIB",
-    default=20,
+    default=defaults.MOVE_RATE_MIB,
     show_default=True,
     help="The most that a unit copies in a second, when shards move to it.",
 )
@@ -124,7 +128,7 @@ def _brokers_by_region(
     "--log-retention",
     type=click.IntRange(1, 2**20),
     metavar="MIB",
-    default=1024,
+    default=defaults.LOG_RETENTION_MIB,
     show_default=True,
     help="How much of its log each unit keeps, for streams and peers that fall behind.",
 )
@@ -161,7 +165,7 @@ def _brokers_by_region(
     "--dfs-timeout",
     type=click.FloatRange(2, 86400),
     metavar="SECONDS",
-    default=30,
+    default=defaults.DFS_TIMEOUT_SECONDS,
     show_default=True,
     help="A datanode or a file's writer that is silent for this long is taken for dead.",
 )
@@ -169,7 +173,7 @@ def _brokers_by_region(
     "--scrub-every",
     type=click.FloatRange(1, 366 * 86400),
     metavar="SECONDS",
-    default=7 * 86400,
+    default=defaults.SCRUB_DAYS * 86400,
     help="How often each datanode checks all of its blocks.  [default: a week]",
 )
 @click.option(
@@ -212,7 +216,7 @@ def up(
     """Run a cluster on this machine, until Ctrl-C."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     os.umask(0o077)
-    _allow_many_connections()
+    allow_many_connections()
     if len([checked_region_name(name) for name in regions or ()]) > limits.REGIONS:
         raise click.BadParameter(f"A cluster has at most {limits.REGIONS}.", param_hint="--regions")
     folder, options = DataFolder(data, regions), Options(without=without or [], **given)
@@ -233,8 +237,3 @@ async def _until_signalled(cluster: LocalCluster) -> None:
         )
     with suppress(asyncio.CancelledError):
         await running
-
-
-def _allow_many_connections() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(2 * limits.CONNECTIONS, hard)), hard))

@@ -28,6 +28,13 @@ class Replicator:
         self._shippers: dict[tuple[int, int], Shipper] = {}
 
     async def run(self) -> NoReturn:
+        """It can be cancelled and run again. In between, this is only a gateway."""
+        try:
+            await self._keep_jobs_running()
+        finally:
+            self._shippers = {}  # or their last problems would be reported for ever
+
+    async def _keep_jobs_running(self) -> NoReturn:
         running: dict[object, asyncio.Future[None]] = {}
         async with task_group() as tasks:
             while True:

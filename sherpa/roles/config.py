@@ -6,6 +6,7 @@ from sherpa.model.atlas import Atlas
 from sherpa.rpc.calls import Address
 
 READY = b"ready\n"  # on standard output, once it serves; any other line says why it cannot
+DEPOSED_STATUS = 75  # its place was taken, and it is to be started again at once
 
 
 class Tls(msgspec.Struct, frozen=True):
@@ -14,6 +15,10 @@ class Tls(msgspec.Struct, frozen=True):
     certificate: str
     key: str
     authority: str
+
+
+def url_of(host: str, port: int, tls: Tls | None) -> str:
+    return f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
 class Etcd(msgspec.Struct, frozen=True):
@@ -27,14 +32,14 @@ class _Network(msgspec.Struct, frozen=True, kw_only=True):
     bind: str | None = None  # where to listen, if not at the host of its address
 
 
-class _Config(_Network, frozen=True, tag_field="role"):
+class Common(_Network, frozen=True, tag_field="role"):
     name: str
     region: str
     secret: bytes
     controllers: list[Address]
 
 
-class ControllerConfig(_Config, frozen=True, tag="controller"):
+class ControllerConfig(Common, frozen=True, tag="controller"):
     address: Address
     folder: str
     first_atlas: Atlas | None  # for a new region. Without one, it asks the others for theirs
@@ -43,7 +48,7 @@ class ControllerConfig(_Config, frozen=True, tag="controller"):
     gateways: dict[str, list[Address]] | None = None  # every region's replicators
 
 
-class UnitConfig(_Config, frozen=True, tag="unit"):
+class UnitConfig(Common, frozen=True, tag="unit"):
     unit: str  # of which this process is one copy
     folder: str
     address: Address
@@ -57,30 +62,32 @@ class UnitConfig(_Config, frozen=True, tag="unit"):
     front_descriptor: int | None  # an inherited listening socket, shared with the other units
 
 
-class RouterConfig(_Config, frozen=True, tag="router"):
+class RouterConfig(Common, frozen=True, tag="router"):
     own_token: str | None
     dfs_url: str | None
     archivers: list[Address]
     front_descriptor: int
 
 
-class ReplicatorConfig(_Config, frozen=True, tag="replicator"):
+class ReplicatorConfig(Common, frozen=True, tag="replicator"):
     address: Address
     number: int
     count: int
     reports_folder: str
+    tenure_seconds: float | None = None  # if it may have spares
 
 
-class ArchiverConfig(_Config, frozen=True, tag="archiver"):
+class ArchiverConfig(Common, frozen=True, tag="archiver"):
     address: Address
     url: str
     seconds: float
     most_bytes: int
     dfs_url: str | None
     dfs_token: str | None
+    tenure_seconds: float | None = None  # if it may have spares
 
 
-class NamenodeConfig(_Config, frozen=True, tag="namenode"):
+class NamenodeConfig(Common, frozen=True, tag="namenode"):
     folder: str
     address: Address
     url: str
@@ -90,7 +97,7 @@ class NamenodeConfig(_Config, frozen=True, tag="namenode"):
     own_token: str | None
 
 
-class DatanodeConfig(_Config, frozen=True, tag="datanode"):
+class DatanodeConfig(Common, frozen=True, tag="datanode"):
     folder: str
     address: Address
     http_port: int
@@ -98,6 +105,7 @@ class DatanodeConfig(_Config, frozen=True, tag="datanode"):
     namenodes: list[Address]
     namenode_url: str
     scrub_seconds: float
+    needs_tokens: bool = False
 
 
 type StoreConfig = ControllerConfig | UnitConfig | RouterConfig | ReplicatorConfig

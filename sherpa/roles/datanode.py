@@ -50,9 +50,8 @@ async def datanode_service(config: DatanodeConfig) -> AsyncIterator[None]:
     async with task_group() as tasks:
         await wiring.serve(config.address, DatanodeCall, datanode)
         handler = DatanodeWeb(datanode, config.namenode_url).handle
-        await serve_http(
-            wiring.listen(host, config.http_port), handler, PACKET_BYTES // 2, wiring.server_tls
-        )
+        front = wiring.listen(host, config.http_port)
+        await serve_http(front, handler, PACKET_BYTES // 2, wiring.server_tls, config.needs_tokens)
         chores = datanode.run(), Scrubber(replicas, config.scrub_seconds, Random()).run()
         running = list(map(tasks.create_task, chores))
         await datanode.reported.wait()

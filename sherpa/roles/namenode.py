@@ -57,9 +57,8 @@ async def namenode_service(config: NamenodeConfig) -> AsyncIterator[None]:
     async def serve_the_front() -> None:
         await asyncio.shield(service.leading)
         front = socket.socket(fileno=config.front_descriptor)
-        servers.append(
-            await serve_http(front, handle, limits.REQUEST_HEAD_BYTES, wiring.server_tls)
-        )
+        safety = wiring.server_tls, gate is not None
+        servers.append(await serve_http(front, handle, limits.REQUEST_HEAD_BYTES, *safety))
 
     async def drain() -> None:
         for server in servers:

@@ -25,4 +25,5 @@ def routing(
 ) -> AbstractAsyncContextManager[Listen]:
     archiver = wiring.any_of(config.archivers) if config.archivers else None
     neighbours = Neighbours(config.dfs_url, archiver)
-    return serving_http(Router(directory), config.secret, config.own_token, neighbours)
+    router, tls = Router(directory), wiring.server_tls
+    return serving_http(router, config.secret, config.own_token, neighbours, tls)

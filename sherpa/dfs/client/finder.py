@@ -13,7 +13,8 @@ from sherpa.model.errors import NotFound, SherpaError
 class Finder:
     def __init__(self, urls: Urls, token: str, ca_file: CaFile) -> None:
         self.ca_file = chosen_ca_file(ca_file)
-        self._client = partial(Client, urls, token=token, ca_file=self.ca_file, direct=False)
+        self._client_of = partial(Client, token=token, ca_file=self.ca_file, direct=False)
+        self._client = partial(self._client_of, urls)
         self._found: str | None = None
         self._is_doubted = False
 
@@ -32,6 +33,10 @@ class Finder:
             try:
                 with closing(self._cluster if self._found else self._client()) as cluster:
                     named = cluster.dfs_url()
+                if "," in named:  # another region's namenodes, of which only the primary answers
+                    self.check_private(named)
+                    with closing(self._client_of(named, retry_seconds=0)) as namenodes:
+                        named = namenodes.dfs_url()
             except SherpaError as error:
                 if self._found:  # the namenode may be back before the cluster is
                     return self._found

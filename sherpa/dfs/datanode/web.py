@@ -26,7 +26,7 @@ from sherpa.rpc.retries import persistently
 class DatanodeWeb:
     def __init__(self, datanode: Datanode, namenode_url: str) -> None:
         self._datanode = datanode
-        self._root = "webhdfs://" + namenode_url.partition("://")[2]
+        self._root = namenode_url.replace("https:", "swebhdfs:").replace("http:", "webhdfs:")
         self._transfers = asyncio.Semaphore(limits.TRANSFERS)
         self._operations = {
             ("GET", "OPEN"): self._open,

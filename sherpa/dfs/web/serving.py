@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from ssl import SSLContext
 
-from sherpa.api.guard import check_caller
+from sherpa.api.guard import Guard
 from sherpa.dfs.web.bodies import Body
 from sherpa.dfs.web.heads import Head, head_too_large, parse_head
 from sherpa.dfs.web.replies import Reply, error_reply
@@ -42,7 +42,8 @@ class _IdleTimer:
 
 
 class _Server:
-    def __init__(self, handler: Handler) -> None:
+    def __init__(self, handler: Handler, guard: Guard) -> None:
+        self._guard = guard
         self._handler = handler
         self._connections = 0
 
@@ -77,7 +78,7 @@ class _Server:
         idle.waiting_since = None
         body = Body(head.headers, reader, writer)
         try:
-            check_caller(head.headers, b"")
+            self._guard.check(head.headers)
             reply = await self._handler(head, body)
         except Exception as error:  # noqa: BLE001 - the caller must get an answer
             reply = error_reply(as_answer(error))
@@ -93,9 +94,13 @@ class _Server:
 
 
 async def serve_http(
-    listener: socket.socket, handler: Handler, buffer_bytes: int, tls: SSLContext | None
+    listener: socket.socket,
+    handler: Handler,
+    buffer_bytes: int,
+    tls: SSLContext | None,
+    needs_tokens: bool = False,
 ) -> asyncio.Server:
-    converse = _Server(handler).converse
+    converse = _Server(handler, Guard(needs_tokens, tls is not None)).converse
     return await asyncio.start_server(
         converse, sock=listener, limit=buffer_bytes, backlog=2048, ssl=tls
     )
@@ -131,9 +136,14 @@ async def _part(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
     """Closing over unsent output or unread input would lose the reply."""
     if writer.is_closing():
         return
-    writer.transport.set_write_buffer_limits(0)
-    await _drain(writer)
-    writer.write_eof()
-    async with asyncio.timeout(_LINGER_SECONDS):
-        while await reader.read(_DISCARD_BYTES):
-            pass
+    if writer.can_write_eof():
+        writer.transport.set_write_buffer_limits(0)
+        await _drain(writer)
+        writer.write_eof()
+        async with asyncio.timeout(_LINGER_SECONDS):
+            while await reader.read(_DISCARD_BYTES):
+                pass
+    else:  # TLS, whose own farewell follows all that is unsent
+        writer.close()
+        async with asyncio.timeout(limits.TRANSFER_STALLED_SECONDS):
+            await writer.wait_closed()

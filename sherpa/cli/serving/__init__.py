@@ -1,0 +1,1 @@
+"""`sherpa serve` and `sherpa deployment`: a cluster on many machines."""

@@ -1,0 +1,1 @@
+"""The file that describes a deployment on many machines, and what it tells each process."""
