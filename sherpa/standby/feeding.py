@@ -95,6 +95,8 @@ class Feeder:
 
     async def _batches_after(self, after: Position) -> list[Batch]:
         log = self._log
+        if after == log.written:
+            return []
         try:
             batches = await log.read_own(after.offset, _PART_BYTES)
         except CursorExpired:

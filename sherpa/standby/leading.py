@@ -103,14 +103,14 @@ class Primary:
             try:
                 while self._replica.is_committing and now() < deadline:
                     await asyncio.sleep(_DRAIN_STEP_SECONDS)
-                await self._give_place_to(heirs[0])
+                # It stays in sync until its heir strikes it off, in case the heir has just died.
+                await self._give_place_to(heirs[0], self.lineup.in_sync)
             finally:
                 self.set_open(was_open and not self.has_handed_over)
 
-    async def _give_place_to(self, heir: str) -> None:
+    async def _give_place_to(self, heir: str, in_sync: tuple[str, ...]) -> None:
         seat, link = self._seat, self._standbys[heir].feeder.link
-        others = tuple(name for name in self.lineup.in_sync if name != seat.copy.name)
-        seating = calls.Reseat(seat.group, self.lineup.version, heir, others)
+        seating = calls.Reseat(seat.group, self.lineup.version, heir, in_sync)
         lineup = await ask(seat.controller, seating)
         self.has_handed_over = True
         with suppress(SherpaError):  # or else it finds out by itself
@@ -163,7 +163,7 @@ class Primary:
         seat, standbys, listed = self._seat, self._standbys, self.lineup.in_sync
         if ahead := [name for name, s in standbys.items() if s.feeder.is_ahead and name in listed]:
             self.set_open(False)
-            return await self._give_place_to(ahead[0])
+            return await self._give_place_to(ahead[0], tuple(ahead))
         fit = [name for name, standby in standbys.items() if standby.is_fit]
         if all((n in fit) == (n in listed) == s.may_be_listed for n, s in standbys.items()):
             return None

@@ -7,6 +7,7 @@ from contextlib import suppress
 from sherpa.dfs.calls import Version
 from sherpa.model.errors import OutcomeUnknown, SherpaError
 from tests.simulation.dfs_world import DATANODES, NAMENODE, PATIENCE_SECONDS, DfsWorld
+from tests.simulation.failovers import unseat
 
 BLOCK_BYTES = 700
 SIZES = {
@@ -105,12 +106,16 @@ class Author:
 
 
 async def files_under_faults(world):
+    if world.standbys:
+        await world.start(units=0)  # for its controller
     dfs = DfsWorld(world)
     authors = [Author(dfs, f"/{name}") for name in "abcd"]
     await settle(dfs, authors)
-    chaos = asyncio.create_task(make_trouble(dfs))
+    chaos = asyncio.gather(make_trouble(dfs), unseat(world))
     await asyncio.gather(*(author.work(25) for author in authors))
     chaos.cancel()
+    with suppress(asyncio.CancelledError):
+        await chaos
     await settle(dfs, authors)
     for author in authors:
         try:

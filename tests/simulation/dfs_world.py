@@ -102,7 +102,10 @@ class DfsWorld:
                 self.to_wipe.remove(name)
                 world.disks[name] = Disk()
                 shutil.rmtree(world.folder / name)
+            await world.wipe_if_due(name)
             await asyncio.sleep(world.random.choice([0.05, 0.3, 2 * PATIENCE_SECONDS]))
+            while name in world.down:
+                await asyncio.sleep(0.1)
 
     def _thread(self, process):
         return partial(self.world.offload, process, asyncio.Lock())

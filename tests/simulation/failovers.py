@@ -7,22 +7,21 @@ from sherpa.model import keys
 from sherpa.model.errors import Conflict, OutcomeUnknown, Unavailable
 from sherpa.rpc.calls import ask
 from sherpa.standby.calls import HandOver
-from tests.simulation.processes import region_of
+from tests.simulation.processes import Process, region_of
 
 _FAULTS = ["freeze", "freeze", "stay down", "wipe", "one way", "two ways", "switch"]
 
 
-async def unseat(world, operator, faults=True):
+async def unseat(world, faults=True):
     async with asyncio.TaskGroup() as tasks:
-        while True:
+        while world.standbys:
             await asyncio.sleep(world.random.uniform(0, 1.5))
-            lineups = world.catalog_of(operator.directory.region.name).shard_map().lineups
-            lineup = world.random.choice(list(lineups.values()))
+            lineup = world.random.choice(world.lineups)
             fault = world.random.choice(_FAULTS) if faults else "switch"
-            tasks.create_task(_inflict(world, operator, lineup, fault))
+            tasks.create_task(_inflict(world, lineup, fault))
 
 
-async def _inflict(world, operator, lineup, fault):
+async def _inflict(world, lineup, fault):
     random, network = world.random, world.network
     name, other = random.choice([lineup.primary, *lineup.copies]), random.choice([*lineup.copies])
     peer = random.choice([other, other, f"{region_of(name)}-controller"])
@@ -31,7 +30,8 @@ async def _inflict(world, operator, lineup, fault):
     world.log(fault, name)
     if fault == "switch":
         with suppress(Conflict, Unavailable, OutcomeUnknown):
-            await ask(operator.directory.link_to(lineup.address), HandOver(other))
+            connect = network.connector(Process(f"{region_of(name)}-operator"))
+            await ask(connect(lineup.address), HandOver(other))
             world.log("switched")
     elif fault == "freeze":
         process.freeze()

@@ -10,6 +10,7 @@ from sherpa.model import keys
 from sherpa.model.mutations import Mutation
 from sherpa.storage.entries import Change
 from tests.simulation import scenario
+from tests.simulation.failovers import unseat
 from tests.simulation.federation import Federation, insist, until
 from tests.simulation.merging_workload import CONTESTED, EVENTUAL, Watcher, Writers, in_stamp_order
 from tests.simulation.workload import KEYS, PASSING, TABLE, Subscriber, Workload
@@ -47,6 +48,7 @@ async def trouble(world, federation, faults=True):
     sites = list(federation.sites.values())
     meddling = [scenario.reshape(world, site.router, site.name) for site in sites]
     meddling.append(scenario.change_units(world, world.random.choice(sites).router))
+    meddling.append(unseat(world, faults))
     if faults:
         meddling += [scenario.break_things(world), divide_regions(world, list(federation.sites))]
     async with asyncio.TaskGroup() as tasks:

@@ -79,7 +79,7 @@ async def everything_at_once(world, faults=True):
             tasks.create_task(work)
         meddling = [reshape(world, operator, number) for number in range(2)]
         meddling += [change_units(world, operator), *([break_things(world)] if faults else [])]
-        meddling += [unseat(world, operator, faults)] if world.standbys else []
+        meddling += [unseat(world, faults)]
         meddlers = [tasks.create_task(each) for each in meddling]
         await asyncio.sleep(TROUBLE_SECONDS * (3 if world.standbys else 1))
         for meddler in meddlers:

@@ -26,12 +26,6 @@ def test_the_promises_hold(seed):
     assert any(event[1] == "wrote" for event in trace)
 
 
-def test_the_promises_hold_through_failovers(standby_seed):
-    story = partial(everything_at_once, faults=standby_seed % 10 != 0)
-    trace = simulate(story, standby_seed, standbys=1 + (standby_seed % 3 == 0))
-    assert any(event[1] == "wrote" for event in trace)
-
-
 def test_the_promises_hold_across_regions(region_seed):
     trace = simulate(partial(regions_at_once, faults=region_seed % 10 != 0), region_seed)
     assert any(event[1] == "wrote" for event in trace)

@@ -21,6 +21,7 @@ from sherpa.model.tables import Definition
 from sherpa.rpc.calls import ask
 from sherpa.storage import snapshots
 from tests.simulation import region_scenarios, scenario
+from tests.simulation.failovers import unseat
 from tests.simulation.federation import Site, insist, until
 from tests.simulation.merging_workload import EVENTUAL, Writers
 from tests.simulation.workload import KEYS, PASSING, TABLE, Workload
@@ -113,7 +114,11 @@ async def one_region(world, naps=(0,), plain=True):
     async with asyncio.TaskGroup() as tasks:
         for number in range(3):
             tasks.create_task(workload.write([site.router], KEYS[number::3]))
-        meddling = [scenario.reshape(world, site.router, 0), scenario.break_things(world)]
+        meddling = [
+            scenario.reshape(world, site.router, 0),
+            scenario.break_things(world),
+            unseat(world),
+        ]
         meddlers = list(
             map(tasks.create_task, [*meddling, scenario.change_units(world, site.router)])
         )

@@ -68,6 +68,7 @@ class World:
         self.archives = {}  # by region
         self._catalogs = {}
         self._keepers = []
+        self._wiped = set()  # copies' ids
 
     def log(self, *event):
         self.trace.append((round(asyncio.get_running_loop().time(), 6), *event))
@@ -86,6 +87,11 @@ class World:
         lineups = (each for catalog in self._catalogs.values() for each in catalog.members.items())
         keepers = ((unit, self.keepers.get(lineup.primary)) for unit, lineup in lineups)
         return {unit: keeper.replica for unit, keeper in keepers if keeper and keeper.may_serve()}
+
+    @property
+    def lineups(self):
+        maps = (catalog.shard_map() for catalog in self._catalogs.values())
+        return [lineup for each in maps for lineup in each.lineups.values()]
 
     def copies_of(self, group):
         return [group, *(group + letter for letter in "bcde"[: self.standbys])]
@@ -161,7 +167,7 @@ class World:
             if name in self.disks:
                 chance = self.random.choice([0, 0.5, 1])
                 self.disks[name].restart(lambda chance=chance: self.random.random() < chance)
-            await self._wipe_if_due(name)
+            await self.wipe_if_due(name)
             await asyncio.sleep(self.random.uniform(0.01, 0.5))
             while self.down & {name, region_of(name)}:
                 await asyncio.sleep(0.1)
@@ -170,26 +176,17 @@ class World:
         if (keeper := self.keepers.pop(name, None)) and keeper.replica:
             keeper.replica.close()
 
-    def wipe(self, name):
-        self.log("wiped", name)
-        self.disks[name] = Disk()
-        shutil.rmtree(self.folder / name, ignore_errors=True)
-
-    async def _wipe_if_due(self, name):
-        """The others must first have gone on without it, or it could be the last in sync."""
+    async def wipe_if_due(self, name):
         if name in self.to_wipe:
             self.to_wipe.remove(name)
-            await asyncio.sleep(self.random.choice([0, 2]))
-            lineup = self.catalog_of(region_of(name)).members.get(name.rstrip("bcde"))
-            if lineup and name not in lineup.in_sync:
-                await asyncio.sleep(1)  # for a request to list it, which may be on its way
-                if (
-                    name
-                    not in self.catalog_of(region_of(name))
-                    .members.get(name.rstrip("bcde"), lineup)
-                    .in_sync
-                ):
-                    self.wipe(name)
+            await asyncio.sleep(1)  # for what it last asked of the controller to arrive
+            for lineup in self.lineups:
+                others = {lineup.copies[other].id for other in lineup.in_sync if other != name}
+                if name in lineup.copies and others - self._wiped:
+                    self.log("wiped", name)
+                    self._wiped.add(lineup.copies[name].id)
+                    self.disks[name] = Disk()
+                    shutil.rmtree(self.folder / name, ignore_errors=True)
 
     async def run_copy(self, process, group, service, threads, segment_bytes, controller):
         name, loop = process.name, asyncio.get_running_loop()
