@@ -18,7 +18,7 @@ from bench.measure import Measurement, measure
 from bench.systems.base import Server, System
 from bench.systems.mongo import Mongo
 from bench.systems.postgres import Postgres
-from bench.systems.sherpa import Sherpa
+from bench.systems.sherpa import Sherpa, SherpaPair
 from bench.workloads import CONNECTIONS, WORKLOADS, Run
 
 PEERS: dict[str, Callable[[], System]] = {"postgresql": Postgres, "mongodb": Mongo}
@@ -95,6 +95,11 @@ def take_turn(server: Server, run: Run, warm_up_seconds: int) -> Measurement:
 @click.option(
     "--kind", type=click.Choice(["ordered", "hash"]), default="ordered", help="Of Sherpa's table."
 )
+@click.option(
+    "--standby",
+    is_flag=True,
+    help="Compare only Sherpa and PostgreSQL, each with a synchronous standby on the same core.",
+)
 @options.records(200_000)
 @options.count("--seconds", 30, "Length of a run.")
 @options.count("--warm-up", 5, "Seconds of the workload before each run.", least=0)
@@ -111,6 +116,7 @@ def main(
     names: Sequence[str],
     workloads: Sequence[str],
     kind: str,
+    standby: bool,
     scratch: Path,
     json_file: Path | None,
     **numbers: int,
@@ -124,6 +130,8 @@ def main(
         name: PEERS[name]() if name in PEERS else Sherpa(routed=IS_ROUTED[name], kind=kind)
         for name in names
     }
+    if standby:
+        systems = {"sherpa": SherpaPair(kind=kind), "postgresql": Postgres(standby=True)}
     for system in systems.values():
         system.prepare_generator()
     machine.claim(scratch)

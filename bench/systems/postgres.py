@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -35,13 +36,25 @@ SETTINGS = {
     "jit": "off",
     "max_parallel_workers_per_gather": "0",
 }
+PAIR_SETTINGS = {
+    "wal_level": "replica",
+    "max_wal_senders": "1",
+    "wal_keep_size": "16GB",
+    "synchronous_standby_names": "*",
+    "hot_standby": "off",
+    "wal_retrieve_retry_interval": "100ms",
+    # Each is frozen while the other system has its turn.
+    "wal_sender_timeout": "0",
+    "wal_receiver_timeout": "0",
+}
 # Room in each page keeps an update there, with no new index entry.
 FILL_PERCENT = 80
 RANDOM_DIGITS = 18  # as in update.sql
 
 
 class Postgres:
-    def __init__(self) -> None:
+    def __init__(self, standby: bool = False) -> None:
+        self._has_standby = standby
         self._programs = conda_programs("postgresql")
 
     def prepare_generator(self) -> None:
@@ -61,8 +74,9 @@ class Postgres:
         with pinned(initdb, SERVER_CORE, cwd=folder, user=user) as child:
             child.finish()
         port = free_port()
-        settings = [f"--{name}={value}" for name, value in SETTINGS.items()]
-        command: Command = [self._programs / "postgres", "-D", "data", f"--port={port}", *settings]
+        command: Command = self._server("data", port, SETTINGS)
+        if self._has_standby:
+            command = self._pair(port)
         with pinned(
             command, SERVER_CORE, cwd=folder, user=user, stop_signal=signal.SIGQUIT
         ) as child:
@@ -70,6 +84,18 @@ class Postgres:
             probe: Command = [self._programs / "pg_isready", "--quiet", "--dbname", uri]
             child.wait_until(lambda: subprocess.call(probe) == 0)
             yield PostgresServer(child, uri, self._programs, folder)
+
+    def _server(self, data: str, port: int, settings: dict[str, str]) -> list[str]:
+        options = [f"--{name}={value}" for name, value in settings.items()]
+        return [str(self._programs / "postgres"), "-D", data, f"--port={port}", *options]
+
+    def _pair(self, port: int) -> Command:
+        """One family of processes. No commit is answered before the standby has synced it."""
+        following = {"primary_conninfo": f"host={LOOPBACK} port={port} user=bench"}
+        standby = self._server("standby", free_port(), SETTINGS | PAIR_SETTINGS | following)
+        primary = self._server("data", port, SETTINGS | PAIR_SETTINGS)
+        clone = "cp -a data standby && touch standby/standby.signal"
+        return ["sh", "-c", f"{clone}; {shlex.join(standby)} & exec {shlex.join(primary)}"]
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 import json
 import platform
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from importlib.metadata import version
 from pathlib import Path
@@ -116,3 +117,37 @@ class SherpaServer:
 
     def outcome(self, generator_output: str) -> Outcome:
         return Outcome.from_last_line(generator_output)
+
+
+class SherpaPair(Sherpa):
+    """One unit and its standby."""
+
+    @contextmanager
+    def start(self, folder: Path) -> Iterator[SherpaServer]:
+        with Sherpa(kind=self.kind, options=("--units=1", "--standbys=1")).start(folder) as one:
+            yield PairServer(one.child, one.url, one.cluster_file, self)
+
+
+@dataclass(frozen=True)
+class PairServer(SherpaServer):
+    """A primary that dropped its standby would be faster, so such a run fails."""
+
+    drops_before: list[int] = field(default_factory=list)
+
+    def is_whole(self) -> bool:
+        (unit,) = self.call("GET", "status")["units"]
+        return unit["up"] and [c["in_sync"] and c["up"] for c in unit["copies"]] == [True, True]
+
+    def generator(self, run: Run) -> Command:
+        self.child.ends_within(1)  # for it to notice what its being frozen has done
+        self.child.wait_until(self.is_whole)
+        self.drops_before.append(self._drops())
+        return super().generator(run)
+
+    def outcome(self, generator_output: str) -> Outcome:
+        if self._drops() != self.drops_before.pop():
+            raise self.child.failure("ran without its standby")
+        return super().outcome(generator_output)
+
+    def _drops(self) -> int:
+        return len(re.findall("is out of sync|is now the primary", self.child.output()))

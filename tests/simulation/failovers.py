@@ -32,7 +32,6 @@ async def _inflict(world, lineup, fault):
         with suppress(Conflict, Unavailable, OutcomeUnknown):
             connect = network.connector(Process(f"{region_of(name)}-operator"))
             await ask(connect(lineup.address), HandOver(other))
-            world.log("switched")
     elif fault == "freeze":
         process.freeze()
     elif fault == "one way":

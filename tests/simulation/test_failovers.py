@@ -23,7 +23,6 @@ from tests.simulation.region_scenarios import regions_at_once
 from tests.simulation.scenario import complaint, everything_at_once, simulate
 from tests.simulation.test_streams import LONG_LOG, one_region
 from tests.simulation.workload import TABLE
-from tests.simulation.world import address
 
 
 def test_the_promises_hold_through_failovers(monkeypatch, standby_seed):
@@ -59,6 +58,12 @@ def stop(world, *names):
     world.down |= {*names}
     for name in names:
         world.network.processes[name].kill()
+
+
+async def switch_over(site, standby):
+    with suppress(OutcomeUnknown):  # the old primary ends at once
+        await ask(site.directory.units["u-1"], HandOver(standby))
+    assert site.catalog.members["u-1"].primary == standby
 
 
 def story(tell):
@@ -130,7 +135,7 @@ async def test_a_primary_whose_disk_hangs_is_replaced(world):
 async def test_a_switchover_to_a_standby_that_dies_is_undone(world):
     site, primary, standby = await pair(world)
     world.network.processes[standby].freeze()
-    await ask(site.directory.link_to(address(primary)), HandOver(standby))
+    await switch_over(site, standby)
     stop(world, standby)
     await until(lambda: world.catalog.members["u-1"].primary == primary)
     assert await site.get(TABLE, "k") == {"n": 1}
@@ -167,7 +172,7 @@ async def a_shard_that_returns_before_a_standby_has_cleared_it(world):
         await asyncio.sleep(2)
     await moving
     await whole(world)
-    await ask(site.directory.units["u-1"], HandOver(standby))
+    await switch_over(site, standby)
     assert await site.get(TABLE, "k") is None, "revived"
 
 

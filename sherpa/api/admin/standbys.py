@@ -1,6 +1,7 @@
 """The calls on the copies of units and of the namenode."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from starlette.requests import Request
@@ -40,11 +41,12 @@ async def promote(context: Context, request: Request) -> replies.CopyStatus:
             raise NotYet(f"{name} is not serving yet.")
         return await _status(directory, lineup, lineup.copies[name])
 
-    await persistently(hand_over)
+    with suppress(OutcomeUnknown):  # the old primary may have ended before it could answer
+        await persistently(hand_over)
     try:
         return await persistently(see_it_serve)
     except Unavailable as obstacle:
-        raise OutcomeUnknown(f"{name} was made the primary. {obstacle}") from None
+        raise OutcomeUnknown(f"{name} may have become the primary. {obstacle}") from None
 
 
 async def remove(context: Context, request: Request) -> replies.Removed:
