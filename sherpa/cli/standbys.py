@@ -13,11 +13,12 @@ def standby() -> None:
 
 @standby.command()
 @click.argument("name")
+@click.option("--force", is_flag=True, help="Replace a lost namenode, and give up its last writes.")
 @json_option
 @with_client
-def promote(db: Client, /, name: str, as_json: bool) -> None:
+def promote(db: Client, /, name: str, force: bool, as_json: bool) -> None:
     """Make a standby the primary. The old primary starts again, and stands by."""
-    print_result(db.promote_standby(name), as_json, f"{name} is the primary.")
+    print_result(db.promote_standby(name, force=force), as_json, f"{name} is the primary.")
 
 
 @standby.command()

@@ -52,7 +52,8 @@ def _state(unit: UnitStatus) -> str:
 
 
 def _copy_row(group: str, copy: CopyStatus) -> list[object]:
-    notes = [copy.role, None if copy.up else "down", None if copy.in_sync else "out of sync"]
+    behind = "seeding" if copy.seeding else None if copy.in_sync else "out of sync"
+    notes = [copy.role, None if copy.up else "down", behind]
     return [copy.name, group, ", ".join(filter(None, notes)), copy.url]
 
 

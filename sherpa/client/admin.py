@@ -138,9 +138,13 @@ def undrain_unit(session: Session, /, unit: str) -> Operation[UnitStatus]:
     return change(session, b"POST /V1/units/%b/undrain" % escaped(unit), UnitStatus)
 
 
-def promote_standby(session: Session, /, name: str) -> Operation[CopyStatus]:
-    """Makes it the primary of its unit, or of the namenode. The old primary then stands by."""
-    return change(session, b"POST /V1/standbys/%b/promote" % escaped(name), CopyStatus)
+def promote_standby(
+    session: Session, /, name: str, *, force: bool = False
+) -> Operation[CopyStatus]:
+    """Makes it the primary of its unit, or of the namenode. The old primary then stands by. With
+    `force`, a namenode that is out of sync replaces a lost one, and what it lacks is given up."""
+    call = b"POST /V1/standbys/%b/promote" % escaped(name)
+    return change(session, call, CopyStatus, encode({"force": force}))
 
 
 def remove_standby(session: Session, /, name: str) -> Operation[Removed]:

@@ -61,7 +61,7 @@ class Registry:
         lineup = self.catalog.members.get(unit)
         links = [self._links.to(lineup.copies[n].address) for n in lineup.in_sync] if lineup else []
         answers = await asyncio.gather(*(ask(to, Ping()) for to in links), return_exceptions=True)
-        return any(isinstance(answer, bool) for answer in answers)
+        return any(isinstance(answer, str) for answer in answers)
 
     async def live(self, units: Iterable[str]) -> list[str]:
         return list(await self.reports(units, Report()))

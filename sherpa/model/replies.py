@@ -96,6 +96,7 @@ class CopyStatus(msgspec.Struct, frozen=True):
     role: Literal["primary", "standby"]
     in_sync: bool
     up: bool
+    seeding: bool = False  # it is copying all of the data
 
 
 class UnitStatus(msgspec.Struct, frozen=True):

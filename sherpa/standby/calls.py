@@ -1,6 +1,6 @@
 """What a log's copies ask of the controller, and of each other."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -53,7 +53,14 @@ class Dismiss(Call[Lineup]):
     name: str
 
 
-LineupCall = Enlist | Look | Claim | Reseat | Dismiss
+class Overrule(Call[Lineup]):
+    """An operator gives up what this standby lacks."""
+
+    group: str
+    name: str
+
+
+LineupCall = Enlist | Look | Claim | Reseat | Dismiss | Overrule
 
 
 class Holding(NamedTuple):
@@ -111,9 +118,7 @@ class HandOver(Call[None]):
     to: str
 
 
-class Ping(Call[bool]):
-    """Whether it serves."""
-
+class Ping(Call[Literal["serving", "waiting", "seeding"]]):
     seconds = 2.0
 
 

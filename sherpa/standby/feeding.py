@@ -70,25 +70,31 @@ class Feeder:
 
     async def _feed(self) -> NoReturn:
         log = self._log
-        after = self._place_of(await self._ask(Append(self._term, self.copy.id, START, [])))
+        after = await self._place_of(await self._ask(Append(self._term, self.copy.id, START, [])))
         while True:
             goal = log.end
             if batches := await self._batches_after(after):
                 held = await self._ask(Append(self._term, self.copy.id, after, batches))
-                after = held.written if held.written == batches[-1][1] else self._place_of(held)
+                after = (
+                    held.written if held.written == batches[-1][1] else await self._place_of(held)
+                )
             self.has, self._is_stuck, self.is_near = after, False, after.offset >= goal.offset
             self._on_news()
             if after == log.written:
                 self.wake.clear()
                 await self.wake.wait()
 
-    def _place_of(self, held: Holding) -> Position:
+    async def _place_of(self, held: Holding) -> Position:
         log = self._log
         if held.written in (log.end, log.written):
             return held.written
-        if held.settled.offset > log.end.offset or held.settled.term > log.end.term:
+        if self.is_ahead or await log.lacks(held.settled):
             if not self.is_ahead:
-                logger.warning("%s is ahead of this folder, an older copy.", self.copy.name)
+                logger.warning(
+                    "%s has writes that this older copy lacks. It is left as it is, and not fed "
+                    "until its folder is emptied.",
+                    self.copy.name,
+                )
             self.is_ahead = True
             raise Conflict(f"{self.copy.name} is ahead.")
         return held.settled

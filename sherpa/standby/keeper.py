@@ -17,6 +17,7 @@ from sherpa.model.errors import (
     Conflict,
     CursorExpired,
     Damaged,
+    Deposed,
     NotYet,
     Overloaded,
     SherpaError,
@@ -36,6 +37,9 @@ from sherpa.standby.replica import Home, Replica, Seat
 _OWN_CALLS = frozenset(get_args(calls.CopyCall))
 _RETRY_SECONDS = 0.05
 _SEED_RETRY_SECONDS = 0.5
+# After a handover, until every router has a new map. A write sent to a process as it ends would
+# have an unknown outcome.
+_LINGER_SECONDS = 0.5
 _PATIENCE_SECONDS = 30.0  # for the other copies to go on without this one's lost data
 
 logger = logging.getLogger(__name__)
@@ -115,6 +119,7 @@ class Keeper[R: Replica]:
         if self._primary:
             with suppress(SherpaError):
                 await self._primary.hand_over(to=None)
+                await asyncio.sleep(_LINGER_SECONDS)
 
     async def _live(self, replica: R) -> Lineup:
         """Returns only to be seeded."""
@@ -150,10 +155,15 @@ class Keeper[R: Replica]:
         primary = self._primary = Primary(self._seat, replica, follower.lineup)
         if self.is_ready.is_set():
             logger.warning("It is now the primary of %s.", self._seat.group)
-        async with task_group() as tasks:
-            tasks.create_task(primary.run(follower.granted_until, has_begun := asyncio.Event()))
-            await has_begun.wait()
-            await self._service.lead(replica, serve)
+        try:
+            async with task_group() as tasks:
+                tasks.create_task(primary.run(follower.granted_until, has_begun := asyncio.Event()))
+                await has_begun.wait()
+                await self._service.lead(replica, serve)
+        except Deposed:
+            primary.set_open(False)
+            await asyncio.sleep(_LINGER_SECONDS if primary.has_handed_over else 0)
+            raise
 
     def _afresh(self) -> calls.Enlist:
         copy = replace(self._seat.copy, id=planting.new_id(self._home))
@@ -189,7 +199,7 @@ class Keeper[R: Replica]:
 
     async def _answer(self, call: Call[Any]) -> object:
         if isinstance(call, calls.Ping):
-            return self.may_serve()
+            return "serving" if self.may_serve() else "waiting" if self.replica else "seeding"
         if isinstance(call, calls.ToStandby) and self._follower:
             return await self._follower.answer(call)
         if (primary := self._primary) is None:

@@ -9,7 +9,7 @@ from sherpa.model import limits
 from sherpa.model.errors import Conflict, NotFound, NotYet, excerpt
 from sherpa.rpc.calls import Call
 from sherpa.runtime.answers import Respond
-from sherpa.standby.calls import Claim, Dismiss, Enlist, LineupCall, Look, Reseat
+from sherpa.standby.calls import Claim, Dismiss, Enlist, LineupCall, Look, Overrule, Reseat
 from sherpa.standby.lineup import NAMENODE, Lineup
 
 
@@ -29,6 +29,10 @@ def after(lineup: Lineup | None, call: LineupCall) -> Lineup:
             if version != lineup.version:
                 raise Conflict(f"The copies of {call.group} changed meanwhile. Retry.")
             return _seated(lineup, primary, in_sync)
+        case Overrule(_, name):
+            if name == lineup.primary or name not in lineup.copies:
+                return lineup
+            return _seated(replace(lineup, in_sync=(name,)), name, (name,))
         case Dismiss(_, name):
             if name in lineup.in_sync:
                 raise Conflict(f"{name} is in sync. Stop it first, while another copy serves.")

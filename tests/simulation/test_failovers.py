@@ -11,12 +11,14 @@ import pytest
 from sherpa.control.calls import CreateTable, MoveWish, Reshape
 from sherpa.control.joining import once_up
 from sherpa.model.errors import Conflict, OutcomeUnknown, Unavailable
+from sherpa.model.keys import table_prefix
 from sherpa.model.tables import Definition
 from sherpa.rpc.calls import ask
-from sherpa.standby.calls import Dismiss, HandOver
+from sherpa.standby.calls import Dismiss, HandOver, Overrule
 from sherpa.standby.keeper import Keeper
 from sherpa.standby.leading import Primary
 from sherpa.storage import following
+from sherpa.storage.calls import Get
 from tests.simulation.dfs_scenario import files_under_faults, shrink
 from tests.simulation.federation import Site, until
 from tests.simulation.region_scenarios import regions_at_once
@@ -61,8 +63,7 @@ def stop(world, *names):
 
 
 async def switch_over(site, standby):
-    with suppress(OutcomeUnknown):  # the old primary ends at once
-        await ask(site.directory.units["u-1"], HandOver(standby))
+    await ask(site.directory.units["u-1"], HandOver(standby))
     assert site.catalog.members["u-1"].primary == standby
 
 
@@ -211,3 +212,26 @@ def test_a_story_holds_but_for_a_planted_bug(monkeypatch, tell, bug, symptom):
     simulate(tell, seed=1, standbys=1)
     monkeypatch.setattr(*bug)
     assert symptom in complaint(tell, seed=1, standbys=1)
+
+
+@story
+async def test_a_copy_that_was_overruled_keeps_what_only_it_has(world):
+    site, primary, standby = await pair(world)
+    stop(world, standby)
+    for number in range(2, 5):
+        await site.set(TABLE, "k", {"n": number})
+    stop(world, primary)
+    world.down.remove(standby)
+    await ask(site.directory.controller, Overrule("u-1", standby))
+    assert await site.get(TABLE, "k") == {"n": 1}
+    for number in range(10):  # so that its log is the longer
+        await site.set(TABLE, "other", {"n": number})
+    world.down.clear()
+    await asyncio.sleep(30)
+    assert world.catalog.members["u-1"].in_sync == (standby,)
+    assert b'"n":3' in world.keepers[primary].replica.state.rows.get(storage_key(site, "k"))
+
+
+def storage_key(site, key):
+    site.directory.routes[TABLE].address(call := Get(), key.encode())
+    return table_prefix(call.table) + call.place

@@ -49,6 +49,7 @@ async def status(context: Context, _: Request) -> replies.Status:
 async def dfs(context: Context, _: Request) -> replies.DfsInfo:
     if context.neighbours.dfs_url is None:
         raise NotFound("This cluster runs no DFS. Start it with `sherpa up --datanodes 1`.")
+    await context.directory.refresh_if_possible()
     namenode = context.directory.map.namenode  # another region's DFS is found by trying its URLs
     return replies.DfsInfo(namenode.url if namenode else context.neighbours.dfs_url)
 

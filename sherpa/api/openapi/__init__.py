@@ -154,7 +154,13 @@ def _paths() -> dict[str, Schema]:
             "delete": call("removeStandby", "Forget a standby that is gone", "Removed", _WRITING)
         },
         "/V1/standbys/{name}/promote": {
-            "post": call("promoteStandby", "Make a standby the primary", "CopyStatus", _WRITING)
+            "post": call(
+                "promoteStandby",
+                "Make a standby the primary",
+                "CopyStatus",
+                _WRITING,
+                body="PromoteBody",
+            )
         },
         "/V1/tables/{table}/verify": {
             "post": call("verify", "Compare the regions' copies", "Verification", _ON_TABLE)

@@ -114,6 +114,7 @@ BODIES = {
     "SplitBody": members({"at": nullable(_KEY), "pinned": FLAG | {"default": True}}),
     "MoveBody": members({"to": TEXT}, "to"),
     "EvictBody": members({"regions": array(TEXT), "confirm": FLAG}, "regions"),
+    "PromoteBody": members({"force": FLAG}),
     "RebuildBody": members({"confirm": FLAG}),
     "RepairBody": members({"from": TEXT}, "from"),
     "SubscriptionBody": members(
