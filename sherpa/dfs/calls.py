@@ -62,6 +62,7 @@ class Settings(msgspec.Struct, frozen=True, array_like=True):
     replication: int = limits.DEFAULT_REPLICATION
     block_bytes: int = limits.DEFAULT_BLOCK_BYTES
     parents: bool = True
+    nonce: int = 0  # random. Asking again with it gives the same lease
 
 
 class Continuation(msgspec.Struct, frozen=True, array_like=True):

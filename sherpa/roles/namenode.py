@@ -47,7 +47,9 @@ async def namenode_service(config: NamenodeConfig) -> AsyncIterator[None]:
 
     def make(journal: Journal) -> Namenode:
         connect = only_while(keeper.may_serve, wiring.connect)
-        return Namenode(journal, access, connect, Random(), config.patience_seconds)
+        return Namenode(
+            journal, access, connect, Random(), config.patience_seconds, keeper.was_promoted
+        )
 
     async def handle(head: Head, body: Body) -> Reply:
         if not keeper.may_serve():

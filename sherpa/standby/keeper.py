@@ -74,6 +74,7 @@ class Keeper[R: Replica]:
         self._primary: Primary | None = None
         self._served: Link | None = None
         self.replica: R | None = None
+        self.was_promoted = False
         self.is_ready = asyncio.Event()  # it serves, or stands by
 
     @property
@@ -153,7 +154,8 @@ class Keeper[R: Replica]:
             self.is_ready.set()
 
         primary = self._primary = Primary(self._seat, replica, follower.lineup)
-        if self.is_ready.is_set():
+        self.was_promoted = self.is_ready.is_set()
+        if self.was_promoted:
             logger.warning("It is now the primary of %s.", self._seat.group)
         try:
             async with task_group() as tasks:

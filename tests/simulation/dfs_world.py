@@ -28,6 +28,7 @@ from tests.storage.simulated_disk import Disk, PowerCut
 NAMENODE = "u-namenode"
 DATANODES = [f"u-{number}" for number in range(5)]
 PATIENCE_SECONDS = 3
+RESTART_SECONDS = [0.05, 0.3, 2 * PATIENCE_SECONDS]
 
 
 class Body:
@@ -103,7 +104,7 @@ class DfsWorld:
                 world.disks[name] = Disk()
                 shutil.rmtree(world.folder / name)
             await world.wipe_if_due(name)
-            await asyncio.sleep(world.random.choice([0.05, 0.3, 2 * PATIENCE_SECONDS]))
+            await asyncio.sleep(world.random.choice(RESTART_SECONDS))
             while name in world.down:
                 await asyncio.sleep(0.1)
 
@@ -121,7 +122,9 @@ class DfsWorld:
         def make(journal):
             keeper = world.keepers[name]
             access, guarded = Access(None, b"", wall_ns), only_while(keeper.may_serve, connect)
-            self.namenode = Namenode(journal, access, guarded, world.random, PATIENCE_SECONDS)
+            self.namenode = Namenode(
+                journal, access, guarded, world.random, PATIENCE_SECONDS, keeper.was_promoted
+            )
             self._web[name] = partial(web.handle, self.namenode, "")
             return self.namenode
 

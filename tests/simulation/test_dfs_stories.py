@@ -182,3 +182,34 @@ async def test_a_late_read_of_a_deleted_block_is_forgotten(dfs, block, _):
         await replicas.read(block.version(), 0, 3)
     await sleep(3)
     assert not replicas.damaged
+
+
+@story
+async def test_an_upload_whose_lease_was_granted_unheard_goes_on(dfs, _, monkeypatch):
+    def dying_before_it_answers(call, respond, send=dfs.namenode.send):
+        is_first = isinstance(call, calls.StartWriting)
+        send(call, (lambda _: dfs.processes[NAMENODE].kill()) if is_first else respond)
+
+    monkeypatch.setattr(dfs_world, "RESTART_SECONDS", [0.05])
+    dfs.namenode.send = dying_before_it_answers
+    await dfs.ask("POST", "/f?op=APPEND", b"more")
+    assert await content(dfs) == DATA + b"more"
+
+
+def test_writes_go_on_when_a_machine_with_a_namenode_and_a_datanode_is_lost(monkeypatch):
+    async def told(world):
+        await world.start(units=0)
+        dfs = DfsWorld(world)
+        await sleep(3)
+        await dfs.ask("PUT", "/f?op=CREATE", DATA)
+        lost = {world.catalog.namenode.primary, last_block(dfs).holders[0]}
+        world.down |= lost
+        for name in lost:
+            dfs.processes[name].kill()
+        await sleep(6)
+        await dfs.ask("POST", "/f?op=APPEND", b"more")
+        assert await content(dfs) == DATA + b"more"
+
+    shrink(monkeypatch)
+    monkeypatch.setattr(dfs_world, "PATIENCE_SECONDS", 30)
+    simulate(told, seed=1, standbys=1)

@@ -26,7 +26,7 @@ _FIRST_PAUSE_SECONDS = 0.02
 _LONGEST_PAUSE_SECONDS = 0.3
 
 # Beside every GET, these do no harm when sent twice.
-_REPEATABLE = ("MKDIRS", "RENEW", "RELEASE", "SETREPLICATION", "SETQUOTA")
+_REPEATABLE = ("MKDIRS", "LEASE", "RENEW", "RELEASE", "SETREPLICATION", "SETQUOTA")
 # These may take long, or nothing can find out what became of them.
 _WAITED_FOR = (
     "FSCK",

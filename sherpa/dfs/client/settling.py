@@ -3,7 +3,6 @@
 A file keeps its id when it is renamed, and no other file ever has that id.
 """
 
-import errno
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,10 +12,7 @@ import msgspec
 
 from sherpa.dfs.client.connection import Connection
 from sherpa.dfs.client.failures import MAYBE_DONE, failure
-from sherpa.dfs.reports import FileStatus, Leased
-
-_ORPHAN_SECONDS = 60.0  # by when the namenode has given up a lease that nobody renews
-_ORPHAN_PAUSE_SECONDS = 0.25
+from sherpa.dfs.reports import FileStatus
 
 
 def status_of(connection: Connection, path: str) -> FileStatus:
@@ -47,22 +43,6 @@ def delete(connection: Connection, path: str, recursive: bool) -> bool:
     send = partial(connection.call, "DELETE", "DELETE", path, recursive=recursive)
     reply = _settled(connection, send, lambda: _id_at(connection, path) != file_id)
     return reply is None or is_yes(reply)
-
-
-def take_lease(connection: Connection, path: str, settings: dict[str, object]) -> Leased:
-    """One whose reply was lost holds the path against us too, until it runs out."""
-    deadline = None
-    while True:
-        try:
-            reply = connection.call("PUT", "LEASE", path, **settings)
-            return msgspec.json.decode(reply, type=Leased)
-        except OSError as error:
-            if error.errno == MAYBE_DONE and connection.retry_seconds:
-                deadline = deadline or time.monotonic() + _ORPHAN_SECONDS
-            is_passing = error.errno in (MAYBE_DONE, errno.EBUSY)
-            if not (is_passing and deadline and time.monotonic() < deadline):
-                raise
-        time.sleep(_ORPHAN_PAUSE_SECONDS)
 
 
 def _settled(

@@ -1,17 +1,19 @@
 """Reading and writing a file's bytes, going on from where a failure left off."""
 
 import errno
+import secrets
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from threading import Event, Thread
 
+import msgspec
 from crc32c import crc32c
 from urllib3 import BaseHTTPResponse
 
 from sherpa.dfs.client.connection import Connection, failing_as_os_errors
 from sherpa.dfs.client.failures import failure
-from sherpa.dfs.client.settling import status_of, take_lease
+from sherpa.dfs.client.settling import status_of
 from sherpa.dfs.reports import Leased
 from sherpa.model.limits import MIB
 
@@ -52,7 +54,8 @@ class Upload:
 
     def __init__(self, connection: Connection, path: str, near: str | None, **settings: object):
         self._connection, self._path, self._near = connection, path, near
-        self._leased = leased = take_lease(connection, path, settings)
+        reply = connection.call("PUT", "LEASE", path, nonce=secrets.randbits(62) + 1, **settings)
+        self._leased = leased = msgspec.json.decode(reply, type=Leased)
         self.length = self._published = leased.length
         self._checksum = 0  # of all that has been sent and not published
         self._ended = Event()

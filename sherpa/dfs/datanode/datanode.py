@@ -40,7 +40,7 @@ class Datanode:
         self.name, self.namenode = address.name, namenode
         self._contact = Contact(address, random.getrandbits(63))
         self._url, self._rack = url, rack
-        self._random, self._session = random, -1
+        self.random, self._session = random, -1
         self._replicas = replicas
         self._namespace = replicas.index.namespace()
         self._links = Links(lambda to: self if to.name == self.name else connect(to))
@@ -62,7 +62,7 @@ class Datanode:
         respond_with(self._answer(call), respond)
 
     async def _register(self) -> None:
-        self._session = self._random.getrandbits(63)
+        self._session = self.random.getrandbits(63)
         call = calls.Register(self._contact, self._url, self._rack, self._namespace, self._session)
         try:
             namespace = await ask(self.namenode, call)

@@ -64,7 +64,8 @@ class DatanodeWeb:
             if query.op == "WRITE":
                 await receive(start(None, query.continuation()), body.read, query.then())
             else:
-                await receive(start(query.settings(), None), body.read, "close")
+                how = replace(query.settings(), nonce=self._datanode.random.getrandbits(63))
+                await receive(start(how, None), body.read, "close")
         if query.op == "CREATE":
             return pointing_to(201, self._root + quote(shown(query.path)))
         return Reply()

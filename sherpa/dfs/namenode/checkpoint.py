@@ -41,6 +41,7 @@ class _LeaseRow(msgspec.Struct, array_like=True):
     published: int | None
     generation: int | None
     published_generation: int
+    nonce: int
 
 
 class _Mark(msgspec.Struct, array_like=True):

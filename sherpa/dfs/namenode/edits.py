@@ -55,6 +55,7 @@ class Open(_Edit, frozen=True):
     mode: Mode
     traits: Traits
     held: bool
+    nonce: int = 0
 
 
 class Resume(_Edit, frozen=True):

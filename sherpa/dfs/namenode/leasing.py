@@ -36,7 +36,7 @@ def open_file(space: Namespace, edit: edits.Open, now: int) -> None:
     number, appended = space.take_number(), file if edit.mode == "append" else None
     file = appended or File(number, shared(edit.traits), now, now)
     overwrite, generation = edit.mode == "overwrite", None if edit.held else number
-    lease = Lease(number, edit.path, file, overwrite, edit.held, None, generation)
+    lease = Lease(number, edit.path, file, overwrite, edit.held, None, generation, nonce=edit.nonce)
     if appended:
         lease.note_published()
     space.leases.add(lease)

@@ -32,6 +32,7 @@ class Namenode:
         connect: Connect,
         random: Random,
         patience_seconds: float,
+        was_promoted: bool,
     ) -> None:
         """A datanode or a writer that is silent for `patience_seconds` is taken for dead."""
         self.journal, self.space = journal, journal.space
@@ -39,7 +40,7 @@ class Namenode:
         self.random = random
         self.members = Members(self.space.duties, patience_seconds)
         self.locations = Locations(self.space, self.members)
-        self.safety = Safety(journal, self.locations)
+        self.safety = Safety(journal, self.locations, was_promoted)
         self.healer = Healer(journal, self.locations, self.safety, random)
         self.writers = Writers(journal, self.locations, self.safety, random)
         self.balancing = asyncio.Lock()

@@ -26,6 +26,7 @@ class Lease(msgspec.Struct):
     published: int | None
     generation: int | None  # of the attempt under way
     published_generation: int = 0  # of the last block that readers see
+    nonce: int = 0  # of the request that took it
 
     def note_published(self) -> None:
         blocks = self.file.blocks

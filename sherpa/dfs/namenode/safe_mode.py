@@ -11,11 +11,13 @@ from sherpa.model.errors import NotYet
 from sherpa.runtime.answers import now
 
 _START_SECONDS = 5.0  # that a request waits for the datanodes' first reports
+_FAILOVER_SECONDS = 3.0  # by when every datanode that is up has found a promoted namenode
 _LEAVE = "`sherpa dfs safemode leave`"
 
 
 class Safety:
-    def __init__(self, journal: Journal, locations: Locations) -> None:
+    def __init__(self, journal: Journal, locations: Locations, was_promoted: bool) -> None:
+        self._was_promoted = was_promoted
         self._journal = journal
         self._locations = locations
         self._began = now()
@@ -54,6 +56,9 @@ class Safety:
         """Start-up ends when all have reported, or the absent are dead and nothing is missing."""
         if not self._started.is_set():
             overdue = now() > self._began + self._locations.members.patience_seconds
+            if self._was_promoted and now() > self._began + _FAILOVER_SECONDS:
+                # The machine that was lost may have had a datanode too.
+                overdue |= self._locations.members.by_name.keys().isdisjoint(self._awaited())
             blocks = self._journal.space.blocks.values()
             if not self._awaited() or (overdue and all(block.holders for block in blocks)):
                 self._started.set()

@@ -35,13 +35,16 @@ class Writers:
         self._heard_at: dict[int, float] = {}
 
     def open(self, path: Path, how: Settings, owner: str, held: bool) -> Lease:
+        if (taken := self._space.leases.by_path.get(path)) and how.nonce == taken.nonce != 0:
+            self.renew(taken.id)
+            return taken  # the first reply was lost
         self.recover(path)
         above = self._space.tree.above(path)
         if not how.parents and len(above) < len(path):
             raise missing(path[:-1])
         group = above[-1].traits.group if above else ""
         traits = Traits(owner, group, how.permission, how.replication, how.block_bytes)
-        self._journal.record(edits.Open(path, how.mode, traits, held))
+        self._journal.record(edits.Open(path, how.mode, traits, held, how.nonce))
         self.renew((lease := self._space.leases.by_path[path]).id)
         return lease
 

@@ -113,8 +113,10 @@ class Query:
             mode = self.one_of("mode", get_args(Mode.__value__), mode)
         elif self.flag("overwrite") or "overwrite" in self.values.get("createflag", "").lower():
             mode = "overwrite"
-        parents = self.flag("createparent", True)
-        return Settings(mode, self.permission(0o644), self.replication(), block_bytes, parents)
+        parents, nonce = self.flag("createparent", True), self.number("nonce") or 0
+        return Settings(
+            mode, self.permission(0o644), self.replication(), block_bytes, parents, nonce
+        )
 
     def continuation(self) -> Continuation:
         return Continuation(self.required_number("lease"), self.required_number("offset"))
