@@ -32,6 +32,7 @@ _CLOSE = b"connection: close\r\n"
 _TURN_REQUESTS = 64  # of one connection's pipeline, before others get a turn
 _SLOWEST_REQUEST_SECONDS = 6 * limits.STALLED_SECONDS
 _LINGER_SECONDS = 2.0
+_FAREWELL_SECONDS = 0.1
 
 
 class Site:
@@ -98,7 +99,7 @@ class Connection(HttpToolsProtocol):
 
     def shutdown(self) -> None:
         if self._current is None:
-            self.transport.close()
+            self._close()
         else:
             self._current.keep_alive = False
 
@@ -228,10 +229,16 @@ class Connection(HttpToolsProtocol):
                 if self.transport.can_write_eof():
                     self.transport.write_eof()
                 elif request.refusal is None:
-                    self.transport.close()
+                    self._close()
                 self._await_input()
         elif not self._advancing:
             self._advance()
+
+    def _close(self) -> None:
+        self.transport.close()
+        if self._site.guard.has_tls and self._reply_bytes <= SMALL_BYTES:
+            # TLS waits for the client's farewell, which one that is idle in a pool never sends.
+            self.loop.call_later(_FAREWELL_SECONDS, self.transport.abort)
 
     def _finish(self) -> None:
         self._finished = True

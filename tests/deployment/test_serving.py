@@ -35,7 +35,8 @@ def site(tmp_path_factory):
         text += f'{table}.{role}.host = "localhost"\n'
         text += f"{table}.{role}.port = {free_port()}\n" * (role != "router")
         text += f"{table}.{role}.http_port = {ports[role]}\n" * (role != "controller")
-    with Served(folder, text) as served:
+    twin = f'unit = "east-1", host = "localhost", port = {free_port()}, http_port = {free_port()}'
+    with Served(folder, f"{text}regions.east.units.twin = {{ {twin} }}") as served:
         served.start("unit", "unit")
         until(lambda: "waiting for a controller: controller is down" in served.log("unit"))
         served.early_health = served.cli("deployment", "health", "--name", "unit")
@@ -68,7 +69,8 @@ def test_health_follows_a_process(site):
     assert site.early_health.returncode == 1
     assert "unit is waiting for a controller" in site.early_health.stderr
     assert site.cli("deployment", "health", "--name", "unit").returncode == 0
-    assert "unit is already running" in site.cli("serve", "unit").stderr
+    assert "unit is already running" in site.cli("serve", "unit", "--name=unit").stderr
+    assert "Say which unit with --name: unit, twin" in site.cli("serve", "unit").stderr
 
 
 def test_records_are_served_over_tls_by_any_name_and_only_with_a_token(site):
@@ -95,9 +97,25 @@ def test_files_are_served_over_tls(site):
     assert until_closed(site, "datanode", f"GET {at_datanode('GET', 'OPEN')}") == data
 
 
+def test_a_primary_that_is_replaced_starts_again_in_place_and_stands_by(site):
+    def in_sync():
+        [unit] = call(site, "router", "GET", "/V1/status").json()["units"]
+        return {each["name"]: each["role"] for each in unit["copies"] if each["in_sync"]}
+
+    site.start("unit", "twin")
+    until(lambda: in_sync() == {"unit": "primary", "twin": "standby"})
+    assert call(site, "router", "POST", "/V1/standbys/twin/promote").status == 200
+    until(lambda: site.log("unit").count("Serving.") == 2)
+    until(lambda: in_sync() == {"unit": "standby", "twin": "primary"})
+    assert site.processes["unit"].poll() is None
+
+
 def test_a_taken_port_is_named_and_sigterm_ends_a_process_cleanly(site):
-    site.processes["router"].terminate()
-    assert site.processes["router"].wait(20) == 0
+    with urllib3.PoolManager(ssl_context=site.trust) as idle:
+        idle.request("GET", f"https://localhost:{site.ports['router']}/healthz")
+        site.processes["router"].terminate()
+        assert site.processes["router"].wait(20) == 0
+    assert "timeout" not in site.log("router")
     with socket.create_server(("localhost", port := site.ports["router"])):
         refused = site.cli("serve", "router")
     assert refused.returncode == 1

@@ -10,12 +10,13 @@ from sherpa.archive.sole_shelf import SoleShelf
 from sherpa.control.calls import Hold
 from sherpa.dfs.client.places import Places
 from sherpa.roles.tenure import Tenure, Term
+from sherpa.rpc.calls import Unreachable
 
 TENURE = 0.2
 
 
 class Controller:
-    """It names `holder`, or with None is silent."""
+    """Its answer is `holder`. With None it is silent."""
 
     def __init__(self):
         self.holder, self.asked = "us", asyncio.Queue()
@@ -57,7 +58,10 @@ async def test_sole_work_stops_within_its_tenure_when_no_controller_answers():
 async def test_work_that_may_overlap_stops_only_for_another_holder():
     async with working(may_overlap=True) as (controller, news):
         term = await news.get()
-        assert term.seconds_left == float("inf")
+        controller.holder = Unreachable("The controller is down.")
+        for _ in range(25):  # asks, which take over two tenures
+            await controller.asked.get()
+        assert news.empty()
         controller.holder = "other"
         assert await news.get() == "stopped"
         controller.holder = "us"
