@@ -1,17 +1,13 @@
 """What the roles that have standbys share: running a `Keeper` in a process."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import Any
 
 from sherpa.model.errors import Deposed
 from sherpa.runtime.groups import task_group
 from sherpa.standby.keeper import Keeper
-
-steady = partial(time.clock_gettime, time.CLOCK_BOOTTIME)  # which counts a suspension too
 
 
 @asynccontextmanager

@@ -23,8 +23,9 @@ from sherpa.model import limits
 from sherpa.model.errors import Unavailable
 from sherpa.roles.config import NamenodeConfig
 from sherpa.roles.connecting import Wiring
-from sherpa.roles.copies import keeping, steady
+from sherpa.roles.copies import keeping
 from sherpa.roles.locks import take_over
+from sherpa.runtime.clocks import steady
 from sherpa.runtime.disk import LocalFolder
 from sherpa.runtime.workers import Worker
 from sherpa.standby.calls import CopyCall

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from math import inf
@@ -11,17 +10,13 @@ from typing import Any, NoReturn
 from sherpa.control.calls import Hold
 from sherpa.model.errors import SherpaError
 from sherpa.rpc.calls import Link, ask
+from sherpa.runtime.clocks import steady
 from sherpa.runtime.groups import task_group
 
 _ASKS_A_TENURE = 10
 _TRUSTED_SHARE = 0.9  # of a tenure. The rest allows for clocks that run at different rates
 
 logger = logging.getLogger(__name__)
-
-
-def _uptime() -> float:
-    """Unlike the loop's clock, it runs while the machine sleeps, and any thread can read it."""
-    return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
 class Term:
@@ -32,7 +27,7 @@ class Term:
 
     @property
     def seconds_left(self) -> float:
-        return self._until - _uptime()
+        return self._until - steady()
 
     def is_over(self) -> bool:
         return self.seconds_left <= 0
@@ -87,7 +82,7 @@ class Tenure:
 
     async def _ask(self) -> float | None:
         """Until when the job is surely ours, if it is."""
-        asked_at, hold = _uptime(), self._hold
+        asked_at, hold = steady(), self._hold
         holder = await ask(self._controller, hold)
         if holder != self._holder:
             news = "Took over" if holder == hold.name else f"Standing by, while {holder} does the"

@@ -12,11 +12,12 @@ from random import SystemRandom
 from sherpa.control.joining import UnitService
 from sherpa.roles.config import UnitConfig
 from sherpa.roles.connecting import Wiring
-from sherpa.roles.copies import keeping, steady
+from sherpa.roles.copies import keeping
 from sherpa.roles.locks import take_over
 from sherpa.roles.router import routing
 from sherpa.router.directory import Directory
 from sherpa.rpc.calls import Address, Link
+from sherpa.runtime.clocks import steady
 from sherpa.runtime.disk import LocalFolder
 from sherpa.runtime.workers import Worker
 from sherpa.standby.calls import CopyCall

@@ -1,7 +1,6 @@
 """The controller that leads is the one whose lease holds the leader's key."""
 
 import asyncio
-import time
 from contextlib import suppress
 from typing import NoReturn
 
@@ -9,16 +8,12 @@ from sherpa.control.etcd import messages
 from sherpa.control.etcd.members import Members, NoAnswer
 from sherpa.control.etcd.messages import Json
 from sherpa.model.errors import Deposed
+from sherpa.runtime.clocks import steady
 
 LEASE_SECONDS = 2  # the least that etcd grants, unless it is tuned
 _RENEW_SECONDS = 0.4
 _RETRY_SECONDS = 0.05
 _TRUSTED_SHARE = 0.9  # of a lease, since etcd's clock may run faster than ours
-
-
-def _clock() -> float:
-    """The loop's time is cached, and the monotonic clock stops while a machine is suspended."""
-    return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
 class Election:
@@ -32,7 +27,7 @@ class Election:
         self._deposed = asyncio.Event()
 
     def is_held(self) -> bool:
-        return bool(self.term) and not self._deposed.is_set() and _clock() < self._good_until
+        return bool(self.term) and not self._deposed.is_set() and steady() < self._good_until
 
     def fence(self) -> Json:
         return messages.created_at(self._key, self.term)
@@ -40,7 +35,7 @@ class Election:
     async def try_to_win(self) -> bool:
         leader = (await self._members.get(self._key)).entry
         if leader is None:
-            sent_at = _clock()
+            sent_at = steady()
             granted = await self._members.call("lease/grant", {"TTL": LEASE_SECONDS})
             self._lease = granted.lease
             self._extend(sent_at, granted.seconds)
@@ -74,7 +69,7 @@ class Election:
                 return
 
     async def _renew(self) -> bool:
-        sent_at = _clock()
+        sent_at = steady()
         renewed = await self._members.call("lease/keepalive", {"ID": str(self._lease)})
         # A renewal asks no quorum, so a member that wrongly thinks it leads etcd would grant it.
         # A read does ask, and shows whether etcd has had an election since.
