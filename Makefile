@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-all fetch lint kafka bench soak constraints
+.PHONY: run test test-all fetch lint kafka bench soak chaos constraints
 
 run: .venv/has-sherpa
 	$(BIN)/sherpa up $(ARGS)
@@ -10,7 +10,7 @@ run: .venv/has-sherpa
 test: .venv/has-tools
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m 'not needs_tools' $(ARGS)
 
-# Also needs Go, a JDK, Maven, kcat, openssl and redis-server. It fetches Kafka and HDFS.
+# Also needs the tools that .ci/run installs. It fetches Kafka and HDFS.
 test-all: test
 	$(BIN)/pytest --numprocesses=2 --dist=worksteal -m needs_tools $(ARGS)
 
@@ -35,6 +35,10 @@ bench: .venv/has-tools
 # Many more simulated runs than the tests make. ARGS='--seeds 1234' replays one.
 soak: .venv/has-tools
 	$(BIN)/pytest --numprocesses=auto tests/simulation -k promises --seeds 1-20000 $(ARGS)
+
+# Real processes under 100 faults, in namespaces of their own. It needs Go, etcd, ip and openssl.
+chaos: .venv/has-tools
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 # Pins the newest versions that pyproject.toml allows.
 constraints:

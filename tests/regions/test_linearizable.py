@@ -1,78 +1,23 @@
 """Histories from three real regions, judged by Porcupine."""
 
-import json
-import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count, pairwise
-from pathlib import Path
-from random import Random
+from functools import partial
+from itertools import pairwise
 
 import pytest
 
-from sherpa import Client, ConditionFailed, OutcomeUnknown, Unavailable
+from sherpa import Client
 from tests.regions.helpers import NAMES
+from tests.regions.histories import User, build_judge, verdict_on
 
 pytestmark = pytest.mark.needs_tools
 
-KEYS = ["a", "b", "y", "z"]
 CALLS_EACH = 250
 
 
 @pytest.fixture(scope="module")
 def judge(tmp_path_factory):
-    program = tmp_path_factory.mktemp("porcupine") / "judge"
-    subprocess.run(["go", "build", "-o", program], cwd=Path(__file__).parent / "judge", check=True)
-    return lambda history: subprocess.check_output(
-        program, input=json.dumps(history), text=True
-    ).strip()
-
-
-class User:
-    def __init__(self, table, number, latest=True):
-        self.table, self.number, self.latest = table, number, latest
-        self.random, self.values = Random(number), count(1000 * 1000 * (number + 1), 1000)
-        self.versions, self.masters = {}, {}
-
-    def history(self):
-        """It favours one key at a time, so that mastership comes to it."""
-        calls, key = [], None
-        for _ in range(CALLS_EACH):
-            key = self.random.choice(KEYS) if key is None or self.random.random() < 0.1 else key
-            kind = self.random.choices(
-                ["get", "swap", "increment", "insert", "delete"], [6, 4, 8, 2, 1]
-            )[0]
-            call = {"client": self.number, "key": key, "kind": kind, "call": time.monotonic_ns()}
-            call |= {"value": next(self.values), "expected": self.versions.get(key, "0" * 20)}
-            try:
-                call |= self._make(call) | {"return": time.monotonic_ns()}
-            except ConditionFailed:
-                call |= {"refused": True, "return": time.monotonic_ns()}
-            except OutcomeUnknown:
-                call |= {"unknown": True, "return": 2**62}
-            except Unavailable:
-                continue
-            if call.get("version"):
-                self.versions[key] = call["version"]
-            calls.append(call)
-        return calls
-
-    def _make(self, call):
-        table, key, fields = self.table, call["key"], {"n": call["value"]}
-        match call["kind"]:
-            case "get":
-                if (record := table.get(key, latest=self.latest)) is None:
-                    return {"refused": True}
-                self.masters[key, record.version] = record.master
-                return {"version": record.version, "n": record.fields["n"]}
-            case "swap":
-                return {"version": table.set(key, fields, if_version=call["expected"]).version}
-            case "insert":
-                return {"version": table.set(key, fields, if_absent=True).version}
-            case "increment":
-                saved = table.set(key, increment={"n": 1})
-                return {"version": saved.version, "n": saved.fields["n"]}
-        return {"refused": not table.delete(key).deleted}
+    return partial(verdict_on, build_judge(tmp_path_factory.mktemp("porcupine")))
 
 
 def run(federation, name, meanwhile=lambda: None, **options):
@@ -80,7 +25,7 @@ def run(federation, name, meanwhile=lambda: None, **options):
     tables = [Client(federation.url_of(region)).table(name) for region in NAMES * 2]
     users = [User(table, number, **options) for number, table in enumerate(tables)]
     with ThreadPoolExecutor(len(users)) as pool:
-        histories = [pool.submit(user.history) for user in users]
+        histories = [pool.submit(user.history, range(CALLS_EACH)) for user in users]
         meanwhile()
     return users, [call for history in histories for call in history.result()]
 
