@@ -34,6 +34,7 @@ def inflict(site, workload, random, wanted):
     while done.total() < wanted:
         due = due or random.sample(KINDS, len(KINDS))
         kinds = due[: random.randint(1, 2)]
+        faults.begin_round()
         with ExitStack() as in_force:
             # These two need the cluster's help, so they go first.
             for kind in sorted(kinds, key=lambda each: each not in ("wipe", "switch")):
@@ -42,7 +43,6 @@ def inflict(site, workload, random, wanted):
                     done[kind] += 1
                 _say(f"{done.total():3} {kind} {what or 'was not possible'}")
             time.sleep(random.uniform(*_HOLD_SECONDS))
-        faults.busy.clear()
         _say("    healed")
         # Sometimes the next fault meets a cluster that is still recovering from this one.
         if random.random() < 0.7 or {"wipe", "switch"} & set(due[:2]):

@@ -14,7 +14,13 @@ def _twin_of(name):
 class Faults:
     def __init__(self, site, random):
         self._site, self._random = site, random
-        self.busy = set()  # processes that a fault in force has stopped
+        self._busy = set()  # processes that a fault in force has stopped
+        self._roles = {}
+
+    def begin_round(self):
+        self._busy.clear()
+        copies = (copy for region in REGIONS for copy in self._site.copies(region).values())
+        self._roles = {copy.name: copy.role for copy in copies}
 
     def kill(self):
         return self._killed(self._victim())
@@ -50,10 +56,10 @@ class Faults:
     def switch(self):
         """By command, or by SIGTERM."""
         site, region = self._site, self._random.choice(REGIONS)
-        self.busy |= {_twin_of(name) for name in self.busy}
+        self._busy |= {_twin_of(name) for name in self._busy}
         name, by_command = self._victim("unit", region), self._random.random() < 0.5
         twin = _twin_of(name)
-        self.busy.add(twin)
+        self._busy.add(twin)
         if (copy := site.copies(region).get(name)) is None:
             yield None
         elif by_command:
@@ -76,13 +82,14 @@ class Faults:
     def _parted(self, both_ways):
         random, hosts = self._random, self._site.hosts
         region, name = random.choice(REGIONS), random.choice(list(ROLES))
-        unit, controllers = random.choice(names_of("unit", region)), names_of("controller", region)
+        unit = self._mostly_primary(random.choice(names_of("unit", region)))
+        controllers = names_of("controller", region)
         whole = [each for each in ROLES if each.startswith(region)]
         sides = random.choice(
             [
                 ([name], [each for each in ROLES if each != name]),
-                ([unit], [each for each in ROLES if each != unit]),
-                ([unit], [each for each in ROLES if each[:-1] == unit[:-1] and each != unit]),
+                *[([unit], [each for each in ROLES if each != unit])] * 3,
+                ([unit], [_twin_of(unit)]),
                 ([unit], controllers),
                 (controllers[: random.randint(1, 2)], ETCD),
                 (whole, [each for each in ROLES if each not in whole + ETCD]),
@@ -99,7 +106,14 @@ class Faults:
 
     def _victim(self, role=None, region=""):
         """Units twice as often as their number would give."""
-        free = [name for name in ROLES if name not in self.busy and name.startswith(region)]
+        free = [name for name in ROLES if name not in self._busy and name.startswith(region)]
         units = [name for name in free if ROLES[name] == "unit"]
-        self.busy.add(name := self._random.choice(units if role else free + units))
+        name = self._random.choice(units if role else free + units)
+        self._busy.add(name := self._mostly_primary(name) if name in units else name)
         return name
+
+    def _mostly_primary(self, name):
+        """That copy or its twin. A standby's troubles put less at risk."""
+        wanted = "primary" if self._random.random() < 0.8 else "standby"
+        twin = self._roles.get(_twin_of(name))
+        return _twin_of(name) if twin == wanted and _twin_of(name) not in self._busy else name
