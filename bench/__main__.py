@@ -15,6 +15,7 @@ import msgspec
 from bench import machine, options, report
 from bench.dataset import FIELDS, VALUE_BYTES, Dataset
 from bench.measure import Measurement, measure
+from bench.processes import GENERATOR_CORE, SERVER_CORE
 from bench.systems.base import Server, System
 from bench.systems.mongo import Mongo
 from bench.systems.postgres import Postgres
@@ -22,6 +23,7 @@ from bench.systems.sherpa import Sherpa, SherpaPair
 from bench.workloads import CONNECTIONS, WORKLOADS, Run
 
 PEERS: dict[str, Callable[[], System]] = {"postgresql": Postgres, "mongodb": Mongo}
+STANDBY_CORES = {"server": SERVER_CORE, "generator": GENERATOR_CORE}
 IS_ROUTED = {"sherpa": False, "sherpa-routed": True}
 
 
@@ -97,8 +99,8 @@ def take_turn(server: Server, run: Run, warm_up_seconds: int) -> Measurement:
 )
 @click.option(
     "--standby",
-    is_flag=True,
-    help="Compare only Sherpa and PostgreSQL, each with a synchronous standby on the same core.",
+    type=click.Choice(list(STANDBY_CORES)),
+    help="Compare only Sherpa and PostgreSQL, each with a synchronous standby on this one's core.",
 )
 @options.records(200_000)
 @options.count("--seconds", 30, "Length of a run.")
@@ -116,7 +118,7 @@ def main(
     names: Sequence[str],
     workloads: Sequence[str],
     kind: str,
-    standby: bool,
+    standby: str | None,
     scratch: Path,
     json_file: Path | None,
     **numbers: int,
@@ -131,7 +133,8 @@ def main(
         for name in names
     }
     if standby:
-        systems = {"sherpa": SherpaPair(kind=kind), "postgresql": Postgres(standby=True)}
+        core = STANDBY_CORES[standby]
+        systems = {"sherpa": SherpaPair(kind=kind, standby_core=core), "postgresql": Postgres(core)}
     for system in systems.values():
         system.prepare_generator()
     machine.claim(scratch)

@@ -1,6 +1,5 @@
 """How long writes stall when a unit's primary dies, goes silent, or hands over."""
 
-import json
 import os
 import signal
 import statistics
@@ -29,7 +28,7 @@ STEADY_SECONDS = 1.0  # of writing, before and after
 def killed(server: PairServer, primary: CopyStatus, _: CopyStatus) -> Iterator[None]:
     """The supervisor is held, or it would restart the primary sooner than a standby takes over."""
     server.child.process.send_signal(signal.SIGSTOP)
-    os.kill(_pid_of(server, primary), signal.SIGKILL)
+    os.kill(server.pid_of(primary.name), signal.SIGKILL)
     try:
         yield
     finally:
@@ -39,7 +38,7 @@ def killed(server: PairServer, primary: CopyStatus, _: CopyStatus) -> Iterator[N
 @contextmanager
 def silent(server: PairServer, primary: CopyStatus, _: CopyStatus) -> Iterator[None]:
     """As when a machine loses power, no connection is closed."""
-    os.kill(pid := _pid_of(server, primary), signal.SIGSTOP)
+    os.kill(pid := server.pid_of(primary.name), signal.SIGSTOP)
     try:
         yield
     finally:
@@ -54,11 +53,6 @@ def switched(_: PairServer, __: CopyStatus, standby: CopyStatus) -> Iterator[Non
 
 
 MISHAPS: dict[str, Callable] = {"kill -9": killed, "silence": silent, "switchover": switched}
-
-
-def _pid_of(server: PairServer, copy: CopyStatus) -> int:
-    processes = json.loads(server.cluster_file.read_text())["processes"]
-    return next(each["pid"] for each in processes if each["id"] == copy.name)
 
 
 def longest_stall(server: PairServer, mishap: Callable, records: int) -> float:

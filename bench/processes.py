@@ -5,7 +5,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -117,12 +117,12 @@ def family(pid: int) -> list[psutil.Process]:
     return [root, *root.children(recursive=True)]
 
 
-def unpin(pid: int) -> None:
-    """Lets a process and its descendants share both cores."""
+def unpin(pid: int, cores: Iterable[int] = (SERVER_CORE, GENERATOR_CORE)) -> None:
+    """Lets a process and its descendants use these cores."""
     for process in family(pid):
         for thread in process.threads():
             with suppress(ProcessLookupError):
-                os.sched_setaffinity(thread.id, {SERVER_CORE, GENERATOR_CORE})
+                os.sched_setaffinity(thread.id, cores)
 
 
 def output_of(command: Command, *, cwd: Path | None = None, stdin: str = "") -> str:

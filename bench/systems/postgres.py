@@ -53,8 +53,8 @@ RANDOM_DIGITS = 18  # as in update.sql
 
 
 class Postgres:
-    def __init__(self, standby: bool = False) -> None:
-        self._has_standby = standby
+    def __init__(self, standby_core: int | None = None) -> None:
+        self._standby_core = standby_core
         self._programs = conda_programs("postgresql")
 
     def prepare_generator(self) -> None:
@@ -75,7 +75,7 @@ class Postgres:
             child.finish()
         port = free_port()
         command: Command = self._server("data", port, SETTINGS)
-        if self._has_standby:
+        if self._standby_core is not None:
             command = self._pair(port)
         with pinned(
             command, SERVER_CORE, cwd=folder, user=user, stop_signal=signal.SIGQUIT
@@ -94,6 +94,7 @@ class Postgres:
         following = {"primary_conninfo": f"host={LOOPBACK} port={port} user=bench"}
         standby = self._server("standby", free_port(), SETTINGS | PAIR_SETTINGS | following)
         primary = self._server("data", port, SETTINGS | PAIR_SETTINGS)
+        standby = ["taskset", "--cpu-list", str(self._standby_core), *standby]
         clone = "cp -a data standby && touch standby/standby.signal"
         return ["sh", "-c", f"{clone}; {shlex.join(standby)} & exec {shlex.join(primary)}"]
 

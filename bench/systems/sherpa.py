@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from bench.dataset import TABLE, Dataset, Record, key_at
 from bench.errors import BenchError
 from bench.machine import require
-from bench.processes import PATIENCE_SECONDS, SERVER_CORE, Child, Command, pinned
+from bench.processes import PATIENCE_SECONDS, SERVER_CORE, Child, Command, pinned, unpin
 from bench.workloads import CONNECTIONS, GENERATORS, Outcome, Run
 
 SHERPA = Path(sys.executable).with_name("sherpa")
@@ -119,8 +119,11 @@ class SherpaServer:
         return Outcome.from_last_line(generator_output)
 
 
+@dataclass(frozen=True)
 class SherpaPair(Sherpa):
     """One unit and its standby."""
+
+    standby_core: int = SERVER_CORE
 
     @contextmanager
     def start(self, folder: Path) -> Iterator[SherpaServer]:
@@ -138,9 +141,16 @@ class PairServer(SherpaServer):
         (unit,) = self.call("GET", "status")["units"]
         return unit["up"] and [c["in_sync"] and c["up"] for c in unit["copies"]] == [True, True]
 
+    def pid_of(self, name: str) -> int:
+        processes = json.loads(self.cluster_file.read_text())["processes"]
+        return next(each["pid"] for each in processes if each["id"] == name)
+
     def generator(self, run: Run) -> Command:
         self.child.ends_within(1)  # for it to notice what its being frozen has done
         self.child.wait_until(self.is_whole)
+        for copy in self.call("GET", "status")["units"][0]["copies"]:
+            core = SERVER_CORE if copy["role"] == "primary" else self.setup.standby_core
+            unpin(self.pid_of(copy["name"]), {core})
         self.drops_before.append(self._drops())
         return super().generator(run)
 
