@@ -26,12 +26,12 @@ _NOTHING = Snapshot(0, 0, {}, [], {}, 0)
 async def rebuild(directory: Directory, stock: Stock, units: list[str]) -> None:
     """Every other unit's log must be archived first: a shard may have come from one of them.
     A repair covers a whole table, so units that were lost together are rebuilt together."""
-    tables, clock_ns = directory.map.tables, 0
+    tables, attempt, clock_ns = directory.map.tables, directory.map.version, 0
     holders = {t.id: [u for u in units if any(s.unit == u for s in t.shards)] for t in tables}
     for unit in units:
         link, own = directory.units[unit], [t for t in tables if unit in holders[t.id]]
         empty = {t.id: t for t in own if not (await ask(link, Report(t.id))).shards}
-        clock_ns = max(clock_ns, await _refill(stock, unit, link, empty))
+        clock_ns = max(clock_ns, await _refill(stock, unit, link, empty, attempt))
     shared = directory.atlas.shared_by(directory.region)
     # A region that is away holds up only the tables that it shares.
     for table in sorted(tables, key=lambda each: each.id in shared):
@@ -43,7 +43,9 @@ async def rebuild(directory: Directory, stock: Stock, units: list[str]) -> None:
     await directory.refresh()
 
 
-async def _refill(stock: Stock, unit: str, link: Link, tables: dict[int, Table]) -> int:
+async def _refill(
+    stock: Stock, unit: str, link: Link, tables: dict[int, Table], attempt: int
+) -> int:
     """Returns the latest time in the archive."""
     shards = {
         n: Intervals(s for s in table.shards if s.unit == unit) for n, table in tables.items()
@@ -63,7 +65,7 @@ async def _refill(stock: Stock, unit: str, link: Link, tables: dict[int, Table])
         for storage_key, key, value in batch.values():
             by_table[keys.table_id_of(storage_key)][key] = value
         for table, rows in by_table.items():
-            await _once_there_is_room(link, Refill(tables[table], rows))
+            await _once_there_is_room(link, Refill(tables[table], rows, attempt))
     return replay.clock_ns
 
 

@@ -26,6 +26,7 @@ class ReadArchived(Call[Batches]):
 class Refill(Call[None]):
     table: Table
     rows: dict[bytes, bytes]
+    attempt: int  # the map's version as the rebuild began, which a change of archiver raises
 
 
 class Recover(Call[None]):

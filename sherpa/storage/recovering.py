@@ -1,6 +1,7 @@
 """Taking a lost unit's place: first its rows, which are no news, then its shards."""
 
 from sherpa.model import keys
+from sherpa.model.errors import Conflict
 from sherpa.model.tables import Table
 from sherpa.storage.archive_calls import Recover, Refill
 from sherpa.storage.entries import Refilled, ShardsRecovered
@@ -12,10 +13,14 @@ from sherpa.storage.writer import Writer
 class Recovery:
     def __init__(self, name: str, state: State, writer: Writer) -> None:
         self._name, self._state, self._writer = name, state, writer
+        self._latest_attempt = 0
 
     async def refill(self, call: Refill) -> None:
         await self._writer.room()
         async with self._writer.reshaping:
+            if call.attempt < self._latest_attempt:  # its old rows must not follow newer ones
+                raise Conflict("Another archiver has taken the rebuild over.")
+            self._latest_attempt = call.attempt
             if await self._awaits(call.table):
                 await self._writer.commit(Refilled(call.rows))
 

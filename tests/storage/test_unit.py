@@ -4,12 +4,14 @@ import asyncio
 import json
 
 import pytest
+from msgspec.structs import replace
 
-from sherpa.model import limits
+from sherpa.model import keys, limits
 from sherpa.model.errors import ConditionFailed, Conflict, DiskFull, NotOwner, Overloaded
 from sherpa.model.mutations import Condition
 from sherpa.model.tables import Shard, Table
 from sherpa.storage import calls
+from sherpa.storage.archive_calls import Refill
 from tests.storage.rig import TABLE, TINY, Rig, deleting, setting
 
 MINUTE_NS = 60 * 10**9
@@ -157,3 +159,13 @@ async def test_a_unit_serves_only_the_shards_that_its_log_gave_it(rig):
         for call in (theirs, calls.Get(None, 2, b"m")):
             with pytest.raises(NotOwner):
                 await rig.ask(call)
+
+
+async def test_a_replaced_archiver_cannot_put_old_rows_over_new_ones(tmp_path):
+    table = replace(TABLE, id=2, shards=())
+    key = keys.table_prefix(table.id) + b"k"
+    async with Rig(tmp_path).running() as rig:
+        await rig.ask(Refill(table, {key: b"new"}, attempt=8))
+        with pytest.raises(Conflict):
+            await rig.ask(Refill(table, {key: b"old"}, attempt=7))
+        assert rig.unit.state.rows.get(key) == b"new"
