@@ -13,7 +13,7 @@ from sherpa.model.replies import CopyStatus, PeerStatus, UnitStatus
 @json_option
 @with_client
 def status(db: Client, /, as_json: bool) -> None:
-    """Show which processes are up. Fails if any is down."""
+    """Show which processes are up. Fails if a copy, controller, replicator or archiver is down."""
     found = db.status()
     groups = {unit.id: unit.copies for unit in found.units} | {"namenode": found.namenodes}
     copies = [(group, each) for group, own in groups.items() if len(own) > 1 for each in own]
@@ -42,6 +42,8 @@ def status(db: Client, /, as_json: bool) -> None:
             print_columns(["peer", "lag s", "state"], map(_peer_row, found.peers))
     down = [unit.id for unit in found.units if not unit.up]
     down += [each.name for _, each in copies if not each.up and each.name not in down]
+    if found.controller.up:  # or else that says it
+        down += [each.name for each in found.services if not each.up]
     if down := down + ([] if found.controller.up else ["the controller"]):
         raise click.ClickException(f"Down: {', '.join(down)}.")
 
@@ -52,7 +54,8 @@ def _state(unit: UnitStatus) -> str:
 
 
 def _copy_row(group: str, copy: CopyStatus) -> list[object]:
-    behind = "seeding" if copy.seeding else None if copy.in_sync else "out of sync"
+    how = "seeding" if copy.seeding else "diverged" if copy.diverged else "out of sync"
+    behind = None if copy.in_sync else how
     notes = [copy.role, None if copy.up else "down", behind]
     return [copy.name, group, ", ".join(filter(None, notes)), copy.url]
 

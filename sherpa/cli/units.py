@@ -63,6 +63,9 @@ def rebuild(db: Client, /, name: str, yes: bool, as_json: bool) -> None:
         for line in _warnings(outlook):
             click.echo(line, err=True)
         ask_first(yes, "rebuild")
+    click.echo(
+        "Rebuilding. In a deployment, start the new unit that `sherpa status` lists.", err=True
+    )
     done = db.rebuild_unit(name, confirm=True)
     print_result(done, as_json, f"{done.successor} has taken the place of {name}.")
 

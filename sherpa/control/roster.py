@@ -37,6 +37,10 @@ def _admitting(catalog: Catalog, call: Enlist) -> Catalog:
     if name in catalog.retired or not re.fullmatch(rf"{catalog.region}-[0-9]+", name):
         raise Conflict(f"{name} is not one of this cluster's units.")
     known = name in catalog.members
+    if not known and name in catalog.lost.values() and call.highest_table_id:
+        raise Conflict(
+            f"{name} is a new unit, and {call.copy.name} holds another. Empty its folder."
+        )
     last_table, last_move = (
         (catalog.atlas.last_table_id, catalog.last_operation) if known else (0, 0)
     )

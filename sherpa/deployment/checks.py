@@ -105,12 +105,16 @@ def _exposure(deployment: Deployment) -> _Problems:
     for process in deployment.processes():
         if isinstance(entry := process.entry, Listener):
             hosts |= {f"{process.setting}.host": entry.host, f"{process.setting}.bind": entry.bind}
+    reached = {at: host for at, host in hosts.items() if host and at.endswith(".host")}
+    near = [at for at, host in reached.items() if _is_loopback(host)]
     for setting, host in hosts.items():
         if host is not None and not _is_loopback(host):
             if not deployment.tokens:
                 yield setting, f"{host!r} is beyond loopback, which needs tokens = true."
             if not (deployment.tls or deployment.plain_text):
                 yield setting, f"{host!r} is beyond loopback. Add [tls], {_OR_SAY_SO}"
+    if 0 < len(near) < len(reached):
+        yield near[0], "Other machines cannot reach a loopback address. Give this machine's name."
     for name, region in deployment.regions.items():
         for url in region.etcd:
             host = re.sub(r"^\w+://\[?|\]?:\d+/?$", "", url)

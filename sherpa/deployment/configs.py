@@ -97,6 +97,7 @@ class Configs:
             brokers=",".join(self.region.kafka),
             etcd=Etcd(urls, prefix, self._tls) if urls else None,
             gateways={name: addresses(each.replicators) for name, each in regions.items()},
+            units=addresses(self.region.units),
         )
 
     def _of_dfs(self, entry: schema.Listener, told: dict[str, Any], front: Front) -> Config:

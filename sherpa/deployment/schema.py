@@ -167,6 +167,6 @@ class Deployment(_Table, frozen=True):
 
 
 def addresses(
-    entries: Mapping[str, Controller | Replicator | Archiver | Namenode],
+    entries: Mapping[str, Controller | Unit | Replicator | Archiver | Namenode],
 ) -> list[Address]:
     return [Address(name, entry.host, entry.port) for name, entry in entries.items()]

@@ -20,7 +20,11 @@ def read_secret(file: Path | None, environment: Mapping[str, str]) -> bytes:
         try:
             source, secret = "secret_file", file.read_bytes().strip()
         except OSError as error:
-            raise CannotStart(f"secret_file: Cannot read {file}: {error.strerror}.") from None
+            # Its name may be the secret itself, pasted in the wrong place.
+            shown = "it" if len(file.name) >= _LEAST_BYTES else file
+            raise CannotStart(
+                f"secret_file: Cannot read {shown}: {error.strerror}. {KEEP_IT_OUT}"
+            ) from None
     if len(secret) < _LEAST_BYTES:
         raise CannotStart(
             f"{source}: The secret needs {_LEAST_BYTES} characters. `openssl rand -hex 32` makes "

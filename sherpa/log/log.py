@@ -165,12 +165,6 @@ class Log:
         read = partial(segments.read_batches, self._folder, offset, self.end.offset, about_bytes)
         return await self._chores(read)
 
-    async def lacks(self, position: Position) -> bool:
-        """Whether another copy that has committed so far holds something that this one does not."""
-        if position.offset >= self.end.offset:
-            return position != self.end
-        return await self._chores(partial(segments.contradicts, self._folder, position))
-
     async def first_offset(self) -> int:
         return fmt.segment_offsets(await self._chores(self._folder.names))[0]
 

@@ -111,15 +111,6 @@ def read_batches(
     return found
 
 
-def contradicts(folder: Folder, position: fmt.Position) -> bool:
-    """Whether the log holds that offset, and no batch of that term ends there."""
-    starts = fmt.segment_offsets(folder.names())
-    if not (earlier := [start for start in starts if start < position.offset]):
-        return False
-    with closing(Segment(folder, earlier[-1])) as segment:
-        return all(header.end != position for header, _ in segment.batches(earlier[-1]))
-
-
 def remove_segments_before(folder: Folder, offset: int) -> None:
     """Removes the segments that hold nothing at or after `offset`, but never the last."""
     starts = fmt.segment_offsets(folder.names())

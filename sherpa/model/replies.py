@@ -97,6 +97,7 @@ class CopyStatus(msgspec.Struct, frozen=True):
     in_sync: bool
     up: bool
     seeding: bool = False  # it is copying all of the data
+    diverged: bool = False  # it has writes that the primary lacks, so it is not fed
 
 
 class UnitStatus(msgspec.Struct, frozen=True):
@@ -132,6 +133,14 @@ class PeerStatus(msgspec.Struct, frozen=True):
     problem: str | None = None
 
 
+class ServiceStatus(msgspec.Struct, frozen=True):
+    """A controller, replicator or archiver, whether active or spare."""
+
+    name: str
+    role: str
+    up: bool
+
+
 class Status(msgspec.Struct, frozen=True):
     region: str
     controller: Health
@@ -139,6 +148,7 @@ class Status(msgspec.Struct, frozen=True):
     peers: list[PeerStatus] = []
     state: RegionState = "active"
     namenodes: list[CopyStatus] = []
+    services: list[ServiceStatus] = []
 
 
 class DfsInfo(msgspec.Struct, frozen=True):

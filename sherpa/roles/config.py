@@ -46,6 +46,7 @@ class ControllerConfig(Common, frozen=True, tag="controller"):
     brokers: str
     etcd: Etcd | None = None  # where the catalog is, if not in the folder
     gateways: dict[str, list[Address]] | None = None  # every region's replicators
+    units: list[Address] = []  # to ask, before it takes a missing catalog for a new region's
 
 
 class UnitConfig(Common, frozen=True, tag="unit"):

@@ -5,7 +5,7 @@ import logging
 import ssl
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from sherpa.control import region_calls as control_calls
@@ -57,7 +57,7 @@ class _Role:
         await self.state.lead(on_waiting=self.started.set)
         async with task_group() as tasks:
             tasks.create_task(self.state.keep_leading())
-            catalog = await self.state.load() or await self._found()
+            catalog = await self.state.load() or await self._move_in() or await self._found()
             check_region(catalog.region, config.region, config.folder)
             connect = self.wiring.connect
             controller = Controller(catalog, self.gate.save, connect, time.time_ns, config.brokers)
@@ -70,8 +70,24 @@ class _Role:
             self.started.set()
             await controller.run()
 
+    async def _move_in(self) -> Catalog | None:
+        """From the folder to etcd. The folder is then renamed, so that it is never taken again."""
+        folder = Path(self._config.folder)
+        if not (self._config.etcd and (folder / "data.mdb").exists()):
+            return None
+        take_over(folder)
+        with closing(EmbeddedState(folder, Worker("catalog"))) as embedded:
+            catalog = await embedded.load()
+        if catalog:
+            check_region(catalog.region, self._config.region, str(folder))
+            await self.state.save(catalog)
+            folder.rename(folder.with_name(f"{folder.name}.moved-to-etcd"))
+            logger.warning("The catalog has moved from %s to etcd.", folder)
+        return catalog
+
     async def _found(self) -> Catalog:
         config = self._config
+        await founding.check_units_are_new(config, self.wiring.connect)
         if (atlas := config.first_atlas) is None:
             gateways = founding.gateways_abroad(config)
             self.started.set()

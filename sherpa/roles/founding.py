@@ -15,6 +15,7 @@ from sherpa.model.atlas import Atlas, Region
 from sherpa.model.errors import CannotStart, SherpaError
 from sherpa.roles.config import ControllerConfig
 from sherpa.rpc.calls import Address, Connect, ask
+from sherpa.standby.calls import HasData
 
 _PAUSE_SECONDS = 0.2
 
@@ -29,6 +30,19 @@ def gateways_abroad(config: ControllerConfig) -> list[tuple[str, Address]]:
             "replicators. Make it a founder, or give their addresses."
         )
     return [(name, address) for name, addresses in others.items() for address in addresses]
+
+
+async def check_units_are_new(config: ControllerConfig, connect: Connect) -> None:
+    asked = (ask(connect(address), HasData()) for address in config.units)
+    answers = await asyncio.gather(*asked, return_exceptions=True)
+    if used := [
+        at.name for at, answer in zip(config.units, answers, strict=True) if answer is True
+    ]:
+        place = f"etcd, under {config.etcd.prefix}," if config.etcd else config.folder
+        raise CannotStart(
+            f"{place} holds no catalog, and yet {used[0]} holds tables. Put the catalog back. To "
+            "start the region afresh, stop its units and empty their folders."
+        )
 
 
 def first_catalog(region: str, atlas: Atlas) -> Catalog:

@@ -24,6 +24,7 @@ def routing(
     directory: Directory, wiring: Wiring, config: UnitConfig | RouterConfig
 ) -> AbstractAsyncContextManager[Listen]:
     archiver = wiring.any_of(config.archivers) if config.archivers else None
-    neighbours = Neighbours(config.dfs_url, archiver)
+    others = {"controller": config.controllers, "archiver": config.archivers}
+    neighbours = Neighbours(config.dfs_url, archiver, others)
     router, tls = Router(directory), wiring.server_tls
     return serving_http(router, config.secret, config.own_token, neighbours, tls)

@@ -18,6 +18,12 @@ class Call[R](msgspec.Struct, tag=True, array_like=True):
     seconds: ClassVar[float] = limits.ATTEMPT_SECONDS
 
 
+class Hail(Call[None]):
+    """Every server answers it, whatever it is doing."""
+
+    seconds = 2.0
+
+
 class Address(msgspec.Struct, frozen=True):
     name: str  # part of the handshake, so a call never reaches another process on a reused port
     host: str

@@ -9,6 +9,7 @@ import hmac
 import logging
 import secrets
 import struct
+from functools import lru_cache
 from typing import cast
 
 import msgspec
@@ -26,6 +27,11 @@ type Frame = bytes | memoryview
 
 logger = logging.getLogger(__name__)
 _encode = msgspec.msgpack.Encoder().encode
+
+
+@lru_cache(maxsize=256)
+def _say_once(warning: str, minute: int) -> None:
+    logger.warning("%s", warning)
 
 
 class Channel(asyncio.Protocol):
@@ -117,5 +123,6 @@ class Channel(asyncio.Protocol):
                 self.transport.write(b"".join([start, *messages]))
 
     def _refuse(self, reason: str) -> None:
-        logger.warning("Dropped %s: %s.", self.transport.get_extra_info("peername"), reason)
+        host = (self.transport.get_extra_info("peername") or ["a caller"])[0]
+        _say_once(f"Dropped {host}: {reason}.", minute=int(self.loop.time() // 60))
         self.transport.abort()

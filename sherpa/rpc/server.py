@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from sherpa.model.errors import SherpaError
-from sherpa.rpc.calls import Call, Link
+from sherpa.rpc.calls import Call, Hail, Link
 from sherpa.rpc.channel import Channel, Frame
 
 type _Numbered = tuple[int, Call[Any]]
@@ -25,7 +25,7 @@ async def serve_calls(
     tls: SSLContext | None = None,
 ) -> asyncio.Server:
     """`calls` is the union of the call types that `handler` takes."""
-    decoder = msgspec.msgpack.Decoder(list[tuple[int, calls]])
+    decoder = msgspec.msgpack.Decoder(list[tuple[int, calls | Hail]])
     return await asyncio.get_running_loop().create_server(
         lambda: _Serving(secret, name, decoder, handler), sock=listener, ssl=tls
     )
@@ -62,7 +62,10 @@ class _Serving(Channel):
     def _serve(self) -> None:
         while self._unserved and not self._congested:
             number, call = self._unserved.popleft()
-            self._handler.send(call, partial(self._answer, number))
+            if type(call) is Hail:
+                self._answer(number, None)
+            else:
+                self._handler.send(call, partial(self._answer, number))
 
     def _answer(self, number: int, outcome: object) -> None:
         if isinstance(outcome, SherpaError):

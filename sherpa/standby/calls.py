@@ -9,6 +9,9 @@ from sherpa.rpc.calls import Call
 from sherpa.standby.lineup import Copy, Lineup
 
 BEAT_SECONDS = 0.2
+# A copy that has just started may be an older image of itself, which only its peers can tell. So
+# it waits this long to hear from them before it goes on alone.
+GRACE_SECONDS = 5.0
 LEASE_SECONDS = 1.0  # after a beat, in which its standby will not serve as primary
 
 
@@ -33,8 +36,18 @@ class Claim(Call[Lineup]):
     seconds = 1.0
 
     group: str
-    name: str
+    copy: Copy
     silent: str
+
+
+class Begin(Call[Lineup]):
+    """From a new primary that has standbys, before it sends them anything."""
+
+    seconds = 2.0
+
+    group: str
+    term: int
+    written: Position
 
 
 class Reseat(Call[Lineup]):
@@ -60,7 +73,7 @@ class Overrule(Call[Lineup]):
     name: str
 
 
-LineupCall = Enlist | Look | Claim | Reseat | Dismiss | Overrule
+LineupCall = Enlist | Look | Claim | Begin | Reseat | Dismiss | Overrule
 
 
 class Holding(NamedTuple):
@@ -118,7 +131,11 @@ class HandOver(Call[None]):
     to: str
 
 
-class Ping(Call[Literal["serving", "waiting", "seeding"]]):
+class Ping(Call[Literal["serving", "waiting", "seeding", "diverged"]]):
+    seconds = 2.0
+
+
+class HasData(Call[bool]):
     seconds = 2.0
 
 
@@ -149,4 +166,4 @@ class ReadSeedLog(Call[list[Batch]]):
 
 ToStandby = Beat | Append | Outrun | TakeOver
 ToPrimary = Hello | HandOver | BeginSeed | ReadSeedRows | ReadSeedLog
-CopyCall = ToStandby | ToPrimary | Ping
+CopyCall = ToStandby | ToPrimary | Ping | HasData

@@ -13,7 +13,7 @@ from sherpa.model.limits import MIB
 from sherpa.rpc.calls import Call, ask
 from sherpa.runtime.groups import task_group
 from sherpa.standby.calls import BEAT_SECONDS, LEASE_SECONDS, Append, Beat, Holding, Outrun
-from sherpa.standby.lineup import Copy
+from sherpa.standby.lineup import Copy, Lineup
 from sherpa.standby.replica import Seat
 
 _PART_BYTES = MIB
@@ -24,15 +24,17 @@ logger = logging.getLogger(__name__)
 
 class Feeder:
     def __init__(
-        self, seat: Seat, copy: Copy, log: Log, term: int, on_news: Callable[[], None]
+        self, seat: Seat, copy: Copy, log: Log, lineup: Lineup, on_news: Callable[[], None]
     ) -> None:
         self.copy, self.link = copy, seat.links.to(copy.address)
-        self._steady, self._log, self._term, self._on_news = seat.steady, log, term, on_news
+        self._steady, self._log, self._on_news = seat.steady, log, on_news
+        self._term, self._lacks = lineup.term, lineup.lacks
         self.wake = asyncio.Event()
         self.has: Position | None = None  # on its disk, as in our log
         self.lease_until = -inf
         self.is_near = False  # it has all that had committed when it was last sent some
         self.is_ahead = False
+        self.was_heard = False
         self._is_deaf = self._is_stuck = False
 
     @property
@@ -53,6 +55,7 @@ class Feeder:
                 try:
                     await self._ask(Beat(self._term, self.copy.id, log.end))
                     self.lease_until, self._is_deaf = sent_at + LEASE_SECONDS, False
+                    self.was_heard = True
                 except SherpaError:
                     self._is_deaf, self.is_near = True, False
                 self._on_news()
@@ -70,25 +73,23 @@ class Feeder:
 
     async def _feed(self) -> NoReturn:
         log = self._log
-        after = await self._place_of(await self._ask(Append(self._term, self.copy.id, START, [])))
+        after = self._place_of(await self._ask(Append(self._term, self.copy.id, START, [])))
         while True:
             goal = log.end
             if batches := await self._batches_after(after):
                 held = await self._ask(Append(self._term, self.copy.id, after, batches))
-                after = (
-                    held.written if held.written == batches[-1][1] else await self._place_of(held)
-                )
+                after = held.written if held.written == batches[-1][1] else self._place_of(held)
             self.has, self._is_stuck, self.is_near = after, False, after.offset >= goal.offset
             self._on_news()
             if after == log.written:
                 self.wake.clear()
                 await self.wake.wait()
 
-    async def _place_of(self, held: Holding) -> Position:
+    def _place_of(self, held: Holding) -> Position:
         log = self._log
         if held.written in (log.end, log.written):
             return held.written
-        if self.is_ahead or await log.lacks(held.settled):
+        if self._lacks(held.settled) or held.settled.offset > log.end.offset:
             if not self.is_ahead:
                 logger.warning(
                     "%s has writes that this older copy lacks. It is left as it is, and not fed "

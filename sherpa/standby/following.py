@@ -6,8 +6,9 @@ from contextlib import suppress
 from sherpa.log.format import Batch, Position
 from sherpa.model.errors import Conflict, Deposed, SherpaError, Unavailable
 from sherpa.rpc.calls import ask
+from sherpa.runtime.answers import now
 from sherpa.standby import calls
-from sherpa.standby.calls import LEASE_SECONDS, Holding
+from sherpa.standby.calls import GRACE_SECONDS, LEASE_SECONDS, Holding
 from sherpa.standby.lineup import Lineup
 from sherpa.standby.replica import Replica, Seat
 
@@ -29,12 +30,17 @@ class Follower:
         self._is_outrun = False
         self.writing = asyncio.Lock()
         self.granted_until = 0.0
+        self.patient_until = now() + GRACE_SECONDS  # or until it hears from a primary
         if len(lineup.copies) > 1:
             self._grant()  # as this folder's last process may just have
 
     @property
     def is_called(self) -> bool:
         return self.lineup.primary == self._seat.copy.name
+
+    @property
+    def has_diverged(self) -> bool:
+        return self._seat.copy.name not in self.lineup.in_sync and self.lineup.lacks(self._log.end)
 
     async def watch(self) -> None:
         """Returns once this copy `is_called` to lead, or else is too far behind to follow."""
@@ -46,9 +52,9 @@ class Follower:
                 await asyncio.wait_for(self._stirred.wait(), _TICK_SECONDS)
             self._stirred.clear()
             ticks, self._silent_ticks = ticks + 1, self._silent_ticks + 1
-            if self._silent_ticks >= _CLAIM_TICKS and not self.is_called:
-                group, name = self._seat.group, self._seat.copy.name
-                await self._learn(calls.Claim(group, name, silent=self.lineup.primary))
+            is_overdue = self._silent_ticks >= _CLAIM_TICKS and now() >= self.patient_until
+            if is_overdue and not self.is_called:
+                await self._claim()
             elif ticks % _LOOK_TICKS == 0 and not self.is_called:
                 self._look()
 
@@ -62,6 +68,7 @@ class Follower:
         match call:
             case calls.Beat(committed=committed):
                 self._grant()
+                self.patient_until = 0.0
                 if committed == self._log.written and not self.writing.locked():
                     self._log.settle()
             case calls.Outrun(settled=settled):
@@ -107,15 +114,19 @@ class Follower:
 
         self._seat.controller.send(calls.Look(self._seat.group), take)
 
-    async def _learn(self, claim: calls.Claim) -> None:
+    async def _claim(self) -> None:
+        group, copy, known = self._seat.group, self._seat.copy, self.lineup
         with suppress(SherpaError):
-            self._adopt(lineup := await ask(self._seat.controller, claim))
-            if (listed := lineup.copies.get(claim.name)) is None or listed != self._seat.copy:
-                raise Deposed(f"{claim.name} is no longer listed as a copy of {claim.group}.")
+            lineup = await ask(
+                self._seat.controller, calls.Claim(group, copy, silent=known.primary)
+            )
+            if lineup.log_id == known.log_id and lineup.copies.get(copy.name) != copy:
+                raise Deposed(f"{copy.name} is no longer listed as a copy of {group}.")
+            self._adopt(lineup)
 
     def _adopt(self, lineup: Lineup) -> None:
         is_ours = lineup.copies.get(self._seat.copy.name) == self._seat.copy
-        if is_ours and lineup.version > self.lineup.version and not self.is_called:
+        if is_ours and lineup.version >= self.lineup.version and not self.is_called:
             if lineup.primary != self.lineup.primary:
                 self._silent_ticks = 0
                 self._stirred.set()

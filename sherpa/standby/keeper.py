@@ -153,7 +153,9 @@ class Keeper[R: Replica]:
             primary.set_open(True)
             self.is_ready.set()
 
-        primary = self._primary = Primary(self._seat, replica, follower.lineup)
+        primary = self._primary = Primary(
+            self._seat, replica, follower.lineup, follower.patient_until
+        )
         self.was_promoted = self.is_ready.is_set()
         if self.was_promoted:
             logger.warning("It is now the primary of %s.", self._seat.group)
@@ -201,7 +203,11 @@ class Keeper[R: Replica]:
 
     async def _answer(self, call: Call[Any]) -> object:
         if isinstance(call, calls.Ping):
+            if self._follower and self._follower.has_diverged:
+                return "diverged"
             return "serving" if self.may_serve() else "waiting" if self.replica else "seeding"
+        if isinstance(call, calls.HasData):
+            return self.replica is not None and self.replica.highest != (0, 0)
         if isinstance(call, calls.ToStandby) and self._follower:
             return await self._follower.answer(call)
         if (primary := self._primary) is None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from math import inf
 from typing import NoReturn
 
-from sherpa.model.errors import Conflict, Deposed, DiskFull, SherpaError
+from sherpa.model.errors import Conflict, Deposed, DiskFull, NotYet, SherpaError, Unavailable
 from sherpa.rpc.calls import ask
 from sherpa.runtime.answers import now
 from sherpa.runtime.groups import task_group
@@ -40,7 +40,8 @@ class _Standby:
 
 
 class Primary:
-    def __init__(self, seat: Seat, replica: Replica, lineup: Lineup) -> None:
+    def __init__(self, seat: Seat, replica: Replica, lineup: Lineup, patient_until: float) -> None:
+        self._patient_until = patient_until  # with a standby that it has not heard from
         self._seat, self._replica, self._log = seat, replica, replica.log
         self.lineup, self.term = lineup, lineup.term
         self.seeder = Seeder(replica, lineup.term)
@@ -56,7 +57,7 @@ class Primary:
     async def run(self, granted_until: float, has_begun: asyncio.Event) -> NoReturn:
         """Sets `has_begun` once the log's tail has committed, and no earlier primary can serve."""
         async with task_group() as self._tasks:
-            self._adopt(self.lineup)
+            await self._begin()
             self._tasks.create_task(self._keep_reseating())
             await self._log.lead(self.term, self)
             if self._standbys:
@@ -117,6 +118,17 @@ class Primary:
             await ask(link, calls.TakeOver(lineup))
         self.end(f"It has handed {seat.group} over to {heir}.")
 
+    async def _begin(self) -> None:
+        beginning = calls.Begin(self._seat.group, self.term, self._log.written)
+        while len(self.lineup.copies) > 1:
+            with suppress(SherpaError):
+                self.lineup = await ask(self._seat.controller, beginning)
+                break
+            await asyncio.sleep(_RETRY_SECONDS)
+        if self.lineup.term != self.term:
+            raise Deposed(f"{self.lineup.primary} is now the primary of {self._seat.group}.")
+        self._adopt(self.lineup)
+
     def _review(self) -> None:
         written, serves_until, is_copied = self._log.written, inf, True
         for name, standby in self._standbys.items():
@@ -154,6 +166,8 @@ class Primary:
 
     async def _look(self) -> None:
         lineup = await ask(self._seat.controller, calls.Look(self._seat.group))
+        if lineup.log_id != self.lineup.log_id:
+            raise Unavailable("The controller has lost its catalog.")
         if lineup.term != self.term:
             self.end(f"{lineup.primary} is now the primary of {self._seat.group}.")
             raise Conflict(self._end)
@@ -164,6 +178,11 @@ class Primary:
         if ahead := [name for name, s in standbys.items() if s.feeder.is_ahead and name in listed]:
             self.set_open(False)
             return await self._give_place_to(ahead[0], tuple(ahead))
+        unheard = [
+            name for name in listed if name in standbys and not standbys[name].feeder.was_heard
+        ]
+        if unheard and now() < self._patient_until:
+            raise NotYet(f"{unheard[0]} may yet start.")
         fit = [name for name, standby in standbys.items() if standby.is_fit]
         if all((n in fit) == (n in listed) == s.may_be_listed for n, s in standbys.items()):
             return None
@@ -186,7 +205,7 @@ class Primary:
                 self._standbys.pop(name).task.cancel()
         for name, copy in lineup.copies.items():
             if name != lineup.primary and name not in self._standbys:
-                feeder = Feeder(self._seat, copy, self._log, self.term, self._review)
+                feeder = Feeder(self._seat, copy, self._log, lineup, self._review)
                 task = self._tasks.create_task(feeder.run())
                 self._standbys[name] = _Standby(feeder, task, name in lineup.in_sync)
         self._review()

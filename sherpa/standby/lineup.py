@@ -2,6 +2,7 @@
 
 import msgspec
 
+from sherpa.log.format import Position
 from sherpa.rpc.calls import Address
 
 NAMENODE = "namenode"  # as a group's name. The others are units'
@@ -24,6 +25,12 @@ class Lineup(msgspec.Struct, frozen=True):
     primary: str
     in_sync: tuple[str, ...]  # each has every committed batch. The primary is one of them
     copies: dict[str, Copy]
+    # Each term since all copies were last in sync, and where its primary's log then ended.
+    beginnings: tuple[tuple[int, Position], ...] = ()
+
+    def lacks(self, committed: Position) -> bool:
+        """Whether a copy that got so far has writes that a later primary began without."""
+        return any(committed.term < term and committed > end for term, end in self.beginnings)
 
     @property
     def address(self) -> Address:

@@ -1,6 +1,6 @@
 """A copy's own folder: its id, and filling it afresh from the primary."""
 
-import shutil
+import re
 from contextlib import closing
 from functools import partial
 
@@ -19,6 +19,7 @@ from sherpa.standby.replica import Home
 _ID = "copy-id"
 _UNFINISHED = "seeding"  # while this file exists, nothing else in the folder counts
 _ID_BYTES = 8
+_is_ours = re.compile(rf"[0-9]{{20}}\.segment|spare|{_ID}").fullmatch
 
 
 def new_id(home: Home) -> int:
@@ -95,12 +96,12 @@ def _empty(home: Home) -> None:
     folder = home.log_folder
     folder.open(_UNFINISHED).close()
     folder.sync()
-    for name in folder.names():
-        if name != _UNFINISHED:
-            folder.remove(name)
+    for name in filter(_is_ours, folder.names()):  # an operator may keep other files there
+        folder.remove(name)
     if home.checkpoint_path.exists():
-        shutil.rmtree(home.checkpoint_path)
-        sync_path(home.checkpoint_path.parent)
+        for name in "data.mdb", "lock.mdb":
+            (home.checkpoint_path / name).unlink(missing_ok=True)
+        sync_path(home.checkpoint_path)
 
 
 def _finish(folder: Folder, copy_id: int) -> None:

@@ -9,8 +9,10 @@ from sherpa.model import limits
 from sherpa.model.errors import Conflict, NotFound, NotYet, excerpt
 from sherpa.rpc.calls import Call
 from sherpa.runtime.answers import Respond
-from sherpa.standby.calls import Claim, Dismiss, Enlist, LineupCall, Look, Overrule, Reseat
+from sherpa.standby.calls import Begin, Claim, Dismiss, Enlist, LineupCall, Look, Overrule, Reseat
 from sherpa.standby.lineup import NAMENODE, Lineup
+
+_BEGINNINGS = 100
 
 
 def after(lineup: Lineup | None, call: LineupCall) -> Lineup:
@@ -21,10 +23,17 @@ def after(lineup: Lineup | None, call: LineupCall) -> Lineup:
     match call:
         case Look():
             return lineup
-        case Claim(_, name, silent):
-            if silent != lineup.primary or name not in lineup.in_sync:
+        case Claim(_, copy, silent):
+            is_whole = copy.name in lineup.in_sync and lineup.copies[copy.name].id == copy.id
+            if silent != lineup.primary or not is_whole:
                 return lineup
-            return _seated(lineup, name, tuple(each for each in lineup.in_sync if each != silent))
+            return _seated(lineup, copy.name, tuple(n for n in lineup.in_sync if n != silent))
+        case Begin(_, term, written):
+            if term != lineup.term:
+                return lineup
+            # A term that left nothing in this log says nothing about it.
+            kept = [each for each in lineup.beginnings if each[0] <= written.term][:_BEGINNINGS]
+            return replace(lineup, beginnings=(*kept, (term, written)))
         case Reseat(_, version, primary, in_sync):
             if version != lineup.version:
                 raise Conflict(f"The copies of {call.group} changed meanwhile. Retry.")
@@ -74,7 +83,9 @@ def _enlisted(lineup: Lineup, call: Enlist) -> Lineup:
 def _seated(lineup: Lineup, primary: str, in_sync: tuple[str, ...]) -> Lineup:
     assert primary in lineup.in_sync and primary in in_sync
     term = lineup.term + (primary != lineup.primary)
-    return Lineup(lineup.log_id, term, lineup.version + 1, primary, in_sync, lineup.copies)
+    beginnings = lineup.beginnings if len(in_sync) < len(lineup.copies) else ()
+    version = lineup.version + 1
+    return Lineup(lineup.log_id, term, version, primary, in_sync, lineup.copies, beginnings)
 
 
 class Unsupervised:

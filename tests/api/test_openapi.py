@@ -57,4 +57,4 @@ def test_the_server_does_what_its_spec_says(own_cluster, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 49" in done.stdout
+    assert "Tested: 51" in done.stdout

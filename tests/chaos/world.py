@@ -49,7 +49,7 @@ class Site(Served):
         os.environ["SHERPA_CA_FILE"] = str(self._secrets / "authority.pem")
         for name in ROLES:
             self.revive(name)
-        until(lambda: all("Serving." in self.log(name) for name in ROLES.keys() - ETCD), 120)
+        until(lambda: all("Started." in self.log(name) for name in ROLES.keys() - ETCD), 120)
         self._token = until(lambda: self.cli("deployment", "token").stdout.strip())
         self.admins = {region: self.client(region) for region in REGIONS}
 

@@ -46,7 +46,7 @@ class Tour:
             site.start(name)
         for name in names:  # asking costs more than reading the log, on a machine that is busy
             if "SHERPA_NAME" in site.services[name].get("environment", ()):
-                until(lambda n=name: "Serving." in site.log(n) or site.processes[n].poll(), 120)
+                until(lambda n=name: "Started." in site.log(n) or site.processes[n].poll(), 120)
         # One of each role: the others differ only in a name, with which they have just started.
         for name in {tuple(site.services[n]["command"][:3]): n for n in names}.values():
             site.until_healthy(name)

@@ -105,7 +105,7 @@ def test_a_primary_that_is_replaced_starts_again_in_place_and_stands_by(site):
     site.start("unit", "twin")
     until(lambda: in_sync() == {"unit": "primary", "twin": "standby"})
     assert call(site, "router", "POST", "/V1/standbys/twin/promote").status == 200
-    until(lambda: site.log("unit").count("Serving.") == 2)
+    until(lambda: site.log("unit").count("Started.") == 2)
     until(lambda: in_sync() == {"unit": "standby", "twin": "primary"})
     assert site.processes["unit"].poll() is None
 

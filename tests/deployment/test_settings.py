@@ -72,6 +72,10 @@ def config_of(deployment, name):
         (EAST + 'routers.r = { host = "127.0.0.1.example" }', "which needs tokens"),
         ('plain_text = true\nbind = "0.0.0.0"', "bind: '0.0.0.0' is beyond loopback, which needs"),
         ('tokens = true\nbind = "0.0.0.0"', "Add [tls], or set plain_text = true"),
+        (
+            f'tokens = true\nplain_text = true\n{EAST}routers.r.host = "db1"',
+            "cannot reach a loopback",
+        ),
         ("tokens = ", "is not TOML"),
     ],
 )
@@ -86,6 +90,7 @@ def test_variables_override_the_file(read, tmp_path):
         SHERPA__TOKENS="true",
         SHERPA__PLAIN_TEXT="true",
         SHERPA__SIZES__WRITE_BUFFER="2MiB",
+        SHERPA__REGIONS__EAST__CONTROLLERS__C__HOST="db1",
         SHERPA__REGIONS__EAST__UNITS__EAST_1A__HOST="db1",
         SHERPA__REGIONS__EAST__UNITS__EAST_1A__PORT="5000",
         SHERPA__REGIONS__EAST__KAFKA="a:1, b:2",
@@ -114,6 +119,10 @@ def test_secrets_that_cannot_be_used_are_named(tmp_path):
         read_secret(tmp_path / "cluster.secret", {"SHERPA_SECRET": "short"})
     good = schema.Certificates(*(tmp_path / n for n in ("etcd.pem", "etcd.key", "authority.pem")))
     check_certificates(good)
+    with pytest.raises(CannotStart, match="does not vouch"):
+        check_certificates(structs.replace(good, authority=tmp_path / "dask.pem"))
+    with pytest.raises(CannotStart, match="Cannot read it: "):
+        read_secret(tmp_path / ("pasted" * 10), {})
     for setting, name in {"key": "dask.key", "authority": "etcd.key", "certificate": "no"}.items():
         with pytest.raises(CannotStart, match=f"tls.{setting}: "):
             check_certificates(structs.replace(good, **{setting: tmp_path / name}))

@@ -7,6 +7,7 @@ from copy import deepcopy
 from functools import partial
 
 import pytest
+from msgspec.structs import replace
 
 from sherpa.control.calls import CreateTable, MoveWish, Reshape
 from sherpa.control.joining import once_up
@@ -14,7 +15,7 @@ from sherpa.model.errors import Conflict, OutcomeUnknown, Unavailable
 from sherpa.model.keys import table_prefix
 from sherpa.model.tables import Definition
 from sherpa.rpc.calls import ask
-from sherpa.standby.calls import Dismiss, HandOver, Overrule
+from sherpa.standby.calls import GRACE_SECONDS, Claim, Dismiss, HandOver, Overrule, Ping
 from sherpa.standby.keeper import Keeper
 from sherpa.standby.leading import Primary
 from sherpa.storage import following
@@ -25,6 +26,7 @@ from tests.simulation.region_scenarios import regions_at_once
 from tests.simulation.scenario import complaint, everything_at_once, simulate
 from tests.simulation.test_streams import LONG_LOG, one_region
 from tests.simulation.workload import TABLE
+from tests.simulation.world import address
 
 
 def test_the_promises_hold_through_failovers(monkeypatch, standby_seed):
@@ -106,20 +108,35 @@ async def test_a_standby_that_is_out_of_sync_is_never_promoted(world):
     assert await site.get(TABLE, "k") == {"n": 2}
 
 
+@pytest.mark.parametrize("role", ["primary", "standby"])
+def test_an_older_image_that_starts_first_gives_way(role):
+    async def tell(world):
+        site, primary, standby = await pair(world)
+        restored = primary if role == "primary" else standby
+        older = deepcopy(world.disks[restored])
+        for number in range(2, 5):
+            await site.set(TABLE, "k", {"n": number})
+        stop(world, primary, standby)
+        await asyncio.sleep(0.01)
+        world.disks[restored] = older
+        shutil.rmtree(world.folder / restored)
+        world.down.remove(restored)
+        await asyncio.sleep(GRACE_SECONDS - 1)
+        world.down.clear()
+        await asyncio.sleep(10)
+        assert await site.get(TABLE, "k") == {"n": 4}
+        await whole(world)
+
+    simulate(tell, seed=1, standbys=1)
+
+
 @story
-async def test_a_primary_put_back_from_an_older_copy_gives_way(world):
+async def test_a_machine_that_was_replaced_cannot_claim_in_its_successor_s_name(world):
     site, primary, standby = await pair(world)
-    older = deepcopy(world.disks[primary])
-    for number in range(2, 5):
-        await site.set(TABLE, "k", {"n": number})
-    stop(world, primary)
-    await asyncio.sleep(0.01)
-    world.disks[primary] = older
-    shutil.rmtree(world.folder / primary)
-    world.down.clear()
-    await until(lambda: world.catalog.members["u-1"].primary == standby)
-    assert await site.get(TABLE, "k") == {"n": 4}
-    await whole(world)
+    replaced = replace(world.catalog.members["u-1"].copies[standby], id=1)
+    assert (
+        await ask(site.directory.controller, Claim("u-1", replaced, primary))
+    ).primary == primary
 
 
 @story
@@ -224,11 +241,15 @@ async def test_a_copy_that_was_overruled_keeps_what_only_it_has(world):
     world.down.remove(standby)
     await ask(site.directory.controller, Overrule("u-1", standby))
     assert await site.get(TABLE, "k") == {"n": 1}
-    for number in range(10):  # so that its log is the longer
-        await site.set(TABLE, "other", {"n": number})
+    for number in range(100):  # so that its log no longer holds the place where they parted
+        await site.set(TABLE, "other", {"text": str(number) * 200})
+    await asyncio.sleep(30)
+    assert await world.keepers[standby].replica.log.first_offset() > 0
+    stop(world, standby)
     world.down.clear()
     await asyncio.sleep(30)
     assert world.catalog.members["u-1"].in_sync == (standby,)
+    assert await ask(site.directory.link_to(address(primary)), Ping()) == "diverged"
     assert b'"n":3' in world.keepers[primary].replica.state.rows.get(storage_key(site, "k"))
 
 

@@ -164,6 +164,8 @@ def test_a_standby_is_seeded_again(paired, name, mishap):
             shutil.rmtree(folder)
         elif mishap == "damaged":
             max((folder / "log").glob("*.segment")).write_bytes(b"not a log")
+        if mishap != "wiped":
+            (folder / "log" / "app.log").write_text("not Sherpa's")
         for number in range(60 if mishap == "outrun" else 1):
             records[f"k{number}"] = {"text": f"{number:05}" * 100_000}
             table.set(f"k{number}", records[f"k{number}"])
@@ -172,6 +174,7 @@ def test_a_standby_is_seeded_again(paired, name, mishap):
     die(paired, standby, primary, meanwhile)
     settled(paired)
     assert (folder / "log" / "copy-id").read_bytes() != old_id
+    assert mishap == "wiped" or (folder / "log" / "app.log").exists()
     Client(paired.url).promote_standby(standby.name)
     assert {record.key: record.fields for record in table.scan()} == records
 

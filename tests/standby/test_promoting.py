@@ -18,6 +18,7 @@ def copies(primary_up, **standby):
         ("east-1", copies(True, in_sync=True, up=False), False, "b is down"),
         ("namenode", copies(True), True, "catching up"),
         ("namenode", copies(False, seeding=True), True, "catching up"),
+        ("namenode", copies(True, diverged=True), True, "has writes that the primary lacks"),
         ("namenode", copies(False), False, "--force"),
         ("east-1", copies(False), True, "unit rebuild east-1"),
     ],

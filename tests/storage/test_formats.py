@@ -116,6 +116,7 @@ async def test_the_catalog(tmp_path):
     member = Lineup(3, term=2, version=6, primary="unit", in_sync=("unit",), copies={"unit": copy})
     state = EmbeddedState(tmp_path, here)
     units = {"unit": "active"}, {"unit": member}, {"old": Position(1, 2)}
+    member = replace(member, beginnings=((2, Position(1, 40)),))
     catalog = Catalog(
         "abc", "local", ATLAS, 4, 1, 5, 4, *units, ledgers={2: Ledger(b"digests", True, b"horizon")}
     )

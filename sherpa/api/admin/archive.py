@@ -5,7 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 from starlette.requests import Request
 
-from sherpa.api.admin.context import NOTHING, Context, small_body
+from sherpa.api.admin.context import HOW_TO_START, NOTHING, Context, small_body
 from sherpa.api.bodies import Body, Shape
 from sherpa.control.archive_calls import DescribeArchive, FindSafeTime
 from sherpa.control.calls import GiveUpUnit
@@ -57,6 +57,8 @@ async def rebuild(context: Context, request: Request) -> replies.Rebuild:
 
 async def _until_whole(context: Context, unit: str) -> None:
     async def problem() -> str | None:
+        if unit not in directory.map.members:
+            return f"{unit} has not started. {HOW_TO_START}"
         try:
             return (await _described(context, flush=False)).problem
         except Unavailable as obstacle:

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 from starlette.requests import Request
 
 from sherpa.api.admin import peers, standbys, views
-from sherpa.api.admin.context import NOTHING, Context, small_body
+from sherpa.api.admin.context import HOW_TO_START, NOTHING, Context, small_body
 from sherpa.api.bodies import Body, Shape
 from sherpa.control.calls import AddUnit, SetUnitState, TellYak
 from sherpa.model import limits, replies
 from sherpa.model.errors import NotFound, OutcomeUnknown, SherpaError
 from sherpa.model.tables import UnitState
+from sherpa.rpc.calls import Address, Hail, ask
 from sherpa.rpc.retries import persistently
 from sherpa.runtime.answers import now
 from sherpa.standby.lineup import NAMENODE
@@ -34,7 +35,9 @@ async def status(context: Context, _: Request) -> replies.Status:
         await context.directory.refresh()
         controller_up = True
     directory = context.directory
-    reports, copies = await asyncio.gather(context.reports(Report()), standbys.statuses(directory))
+    reports, copies, services = await asyncio.gather(
+        context.reports(Report()), standbys.statuses(directory), _services(context)
+    )
     units = [replace(u, copies=copies.get(u.id, [])) for u in views.units(directory.map, reports)]
     here, health, namenodes = (
         directory.region,
@@ -42,8 +45,21 @@ async def status(context: Context, _: Request) -> replies.Status:
         copies.get(NAMENODE, []),
     )
     return replies.Status(
-        here.name, health, units, await peers.statuses(context), here.state, namenodes
+        here.name, health, units, await peers.statuses(context), here.state, namenodes, services
     )
+
+
+async def _services(context: Context) -> list[replies.ServiceStatus]:
+    async def hail(role: str, address: Address) -> replies.ServiceStatus:
+        with suppress(SherpaError):
+            await ask(directory.link_to(address), Hail())
+            return replies.ServiceStatus(address.name, role, up=True)
+        return replies.ServiceStatus(address.name, role, up=False)
+
+    directory = context.directory
+    replicators = directory.map.relations.gateways.get(directory.region.name, [])
+    by_role = context.neighbours.addresses | {"replicator": replicators}
+    return await asyncio.gather(*(hail(role, at) for role in by_role for at in by_role[role]))
 
 
 async def dfs(context: Context, _: Request) -> replies.DfsInfo:
@@ -65,7 +81,7 @@ async def add_unit(context: Context, request: Request) -> replies.UnitStatus:
     deadline = now() + limits.ADMIN_SECONDS
     while not (unit := await _status_of(context, name)) or not unit.up:
         if now() > deadline or context.stopping:
-            raise OutcomeUnknown(f"{name} was added, and has not started. See the cluster's log.")
+            raise OutcomeUnknown(f"{name} was added, and has not started. {HOW_TO_START}")
         await asyncio.sleep(0.05)
     return unit
 

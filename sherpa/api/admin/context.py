@@ -20,14 +20,14 @@ from sherpa.model.tokens import Right
 from sherpa.replication.levelling import offer
 from sherpa.router.abroad import ListProblems
 from sherpa.router.router import Router
-from sherpa.rpc.calls import Call, Link, ask
+from sherpa.rpc.calls import Address, Call, Link, ask
 from sherpa.rpc.peer import RETRY_ADVICE
 from sherpa.rpc.retries import persistently
 from sherpa.runtime.answers import now
 from sherpa.storage.calls import Report, UnitReport
 
 NOTHING = Shape(Body)
-
+HOW_TO_START = "In a deployment, add its copies to the file, and start them with empty folders."
 _RETRY_SECONDS = 0.1
 _SPREAD_SECONDS = 3.0
 
@@ -35,6 +35,7 @@ _SPREAD_SECONDS = 3.0
 class Neighbours(NamedTuple):
     dfs_url: str | None
     archiver: Link | None
+    addresses: dict[str, list[Address]]  # by role: those of this region that the map lacks
 
 
 class Context:

@@ -70,6 +70,11 @@ def why_not(group: str, name: str, copies: list[replies.CopyStatus], force: bool
     if heir.in_sync:
         return None
     whole = [copy for copy in copies if copy.in_sync]
+    if heir.diverged and any(copy.up for copy in whole):
+        or_else = ", or stop the other copies and use --force" if group == NAMENODE else ""
+        return (
+            f"{name} has writes that the primary lacks. Empty its folder to give them up{or_else}."
+        )
     if heir.seeding or any(copy.up for copy in whole):
         return f"{name} is still catching up. Retry once `sherpa status` shows it in sync."
     lacks = f"{name} lacks writes that {whole[0].name} has. Start that, or if it is lost, "
@@ -112,4 +117,5 @@ async def _status(directory: Directory, lineup: Lineup, copy: Copy) -> replies.C
         in_sync=copy.name in lineup.in_sync,
         up=isinstance(answer, str),
         seeding=answer == "seeding",
+        diverged=answer == "diverged",
     )

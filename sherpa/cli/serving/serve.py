@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 class _Operator:
     def say_ready(self) -> None:
-        logger.warning("Serving.")
+        logger.warning("Started.")
 
     def say_why_not(self, reason: str) -> None:
         logger.error("%s", reason)

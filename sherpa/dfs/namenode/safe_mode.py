@@ -36,7 +36,7 @@ class Safety:
         if self.is_behind():
             return (
                 "Datanodes hold writes that this namenode does not know, so its folder is an older "
-                f"copy. Put the newest back, or give those writes up with {_LEAVE}."
+                f"copy. Put the newest back, or promote it, or give those writes up with {_LEAVE}."
             )
         if self.was_emptied():
             return (
