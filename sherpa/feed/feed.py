@@ -102,10 +102,20 @@ class Feed:
             began_at = self._taken[unit]
             try:
                 await self._stream(unit, worth_saving)
+            except CursorExpired:
+                if not await self._skip_to_cursor(unit):
+                    raise
             except _PASSING:
                 stuck = self._taken[unit] == began_at
                 pause = min(2 * pause + _RETRY_SECONDS / 10, _LONGEST_PAUSE_SECONDS) if stuck else 0
             await asyncio.sleep(pause)
+
+    async def _skip_to_cursor(self, unit: str) -> bool:
+        """Another process with this name, such as our predecessor, may have delivered more."""
+        saved = await self._ask(unit, FindCursor(self._name)) if self._name else START
+        if is_further := saved > self._taken[unit]:
+            self._taken[unit] = self.delivered[unit] = saved
+        return is_further
 
     async def _stream(self, unit: str, worth_saving: asyncio.Event) -> NoReturn:
         """The window opens by one with each part taken, so a sink that fails is sent little."""

@@ -207,7 +207,7 @@ class Keeper[R: Replica]:
                 return "diverged"
             return "serving" if self.may_serve() else "waiting" if self.replica else "seeding"
         if isinstance(call, calls.HasData):
-            return self.replica is not None and self.replica.highest != (0, 0)
+            return self.replica is not None and max(self.replica.highest) > 0
         if isinstance(call, calls.ToStandby) and self._follower:
             return await self._follower.answer(call)
         if (primary := self._primary) is None:

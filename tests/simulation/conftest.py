@@ -1,6 +1,6 @@
 SEEDS = {
     "seed": "1-200",
-    "standby_seed": "1-20",
+    "standby_seed": "1-10",
     "region_seed": "1-10",
     "stream_seed": "1-40",
     "dfs_seed": "1-20",

@@ -136,3 +136,24 @@ async def test_a_cursor_holds_the_log_of_a_unit_that_joins_later(region):
     region.follow("c")
     await asyncio.sleep(5)
     assert region.events == ["put"] * 100
+
+
+@story
+async def test_a_reader_that_its_twin_has_overtaken_goes_on_from_the_cursor(region):
+    async def slow_sink(_, events):
+        await let_go.wait()
+        seen.extend(events)
+
+    let_go, seen = asyncio.Event(), []
+    await open_cursor(region.directory, "c")
+    slow, twin = (
+        asyncio.create_task(Feed(region.directory, slow_sink, "c").run()),
+        region.follow("c"),
+    )
+    await region.write(Mutation(), times=200)
+    await asyncio.sleep(30)
+    twin.cancel()
+    let_go.set()
+    await region.write(DELETE)
+    await asyncio.sleep(5)
+    assert not slow.done() and not seen[-1].record
