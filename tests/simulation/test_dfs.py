@@ -31,4 +31,5 @@ BUGS = {
 def test_a_planted_bug_is_caught(monkeypatch, bug):
     *replacement, symptom = BUGS[bug]
     monkeypatch.setattr(*replacement)
-    assert any(re.search(symptom, complaint(files_under_faults, seed)) for seed in range(1, 40))
+    seeds = 9, *range(1, 40)  # the first only shortens the search
+    assert any(re.search(symptom, complaint(files_under_faults, seed)) for seed in seeds)

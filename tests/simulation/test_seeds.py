@@ -88,7 +88,8 @@ REGION_BUGS = {
 }
 
 
-LIKELY_SEEDS = {"receipts left behind": [37]}  # which only shortens the search
+# These only shorten the search.
+LIKELY_SEEDS = {"receipts left behind": [6], "a horizon that waits for nobody": [12]}
 
 
 @pytest.mark.parametrize("bug", BUGS | REGION_BUGS)
