@@ -56,7 +56,11 @@ class Following:
     def fix_moment(self) -> Operation[None]:
         """So that "now" is when the caller asked, and not when it first reads."""
         if self._next == "now":
-            self._ahead = iter([(yield from self._fetch("now", 0))])
+            page = RAW.read(body := (yield from self._fetch("now", 0)))
+            if page.ended:
+                self._ahead = iter([body])
+            else:  # any events in it came before the caller had its answer
+                self.cursor = self._next = page.cursor
 
     def next_events(self) -> Operation[list[Event] | None]:
         """Without the changes that its snapshot already held."""

@@ -137,7 +137,8 @@ class Workload:
 
     def _watch(self, region, name):
         table = self._site.client(region, 2).table(name)
-        return table, table.watch(start="now").cursor, self._replicas[region, name]
+        assert (cursor := table.watch(start="now").cursor)
+        return table, cursor, self._replicas[region, name]
 
     def _follow(self, table, cursor, replica):
         while not self._converged.wait(0.1):

@@ -124,3 +124,10 @@ def test_the_subscription_commands(cluster, table, name):
     assert [name, "s", "-", "0.0", "streaming"] in rows
     assert cluster.cli("subscription", "delete", name, "s").returncode == 0
     assert "has no subscription 's'" in cluster.cli(*reading).stderr
+
+
+def test_a_watch_from_now_has_a_cursor_at_once(table):
+    table.set("before", {"n": 1})
+    cursor = table.watch(start="now").cursor
+    table.set("after", {"n": 2})
+    assert [event.key for event in table.watch(start=cursor, follow=False)] == ["after"]
