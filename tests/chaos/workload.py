@@ -137,7 +137,8 @@ class Workload:
 
     def _watch(self, region, name):
         table = self._site.client(region, 2).table(name)
-        assert (cursor := table.watch(start="now").cursor)
+        cursor = table.watch(start="now").cursor
+        assert cursor
         return table, cursor, self._replicas[region, name]
 
     def _follow(self, table, cursor, replica):
