@@ -102,6 +102,7 @@ class Primary:
             was_open, deadline = self._is_open, now() + _DRAIN_SECONDS
             self.set_open(False)
             try:
+                await asyncio.sleep(0)  # for calls that were let in, and have yet to begin
                 while self._replica.is_committing and now() < deadline:
                     await asyncio.sleep(_DRAIN_STEP_SECONDS)
                 # It stays in sync until its heir strikes it off, in case the heir has just died.

@@ -122,7 +122,7 @@ class Unit:
 
     @property
     def is_committing(self) -> bool:
-        return self.writer.committer.busy
+        return self.writer.is_busy
 
     async def make_room(self, payloads: list[bytes]) -> int:
         return await following.make_room(self.state, self.writer, payloads)

@@ -40,7 +40,13 @@ class Writer:
         self.committer = Committer(log, state, self.on_progress)
         self.checkpointer = Checkpointer(state, store, log, offload, sizes, self.on_progress)
         self.decider = Decider(state, self.committer.latest)
+        self._batches_in_hand = 0
         self.on_progress()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether any write that has come in has yet to be answered."""
+        return self.committer.busy or bool(self._admission.line or self._batches_in_hand)
 
     def write(self, write: Write, respond: Respond[bytes]) -> None:
         if not self._admission.line and self.has_room():
@@ -59,6 +65,18 @@ class Writer:
         key_of: Callable[[Item], bytes],
     ) -> Results:
         """Submits the items in order, as there is room, and answers once they have committed."""
+        self._batches_in_hand += 1
+        try:
+            return await self._in_slices(items, submit, key_of)
+        finally:
+            self._batches_in_hand -= 1
+
+    async def _in_slices[Item](
+        self,
+        items: Sequence[Item],
+        submit: Callable[[Item], Outcome],
+        key_of: Callable[[Item], bytes],
+    ) -> Results:
         deadline = now() + limits.WRITE_WAIT_SECONDS
         results: Results = []
         reply_bytes = 0

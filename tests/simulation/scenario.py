@@ -80,8 +80,6 @@ async def everything_at_once(world, faults=True):
         meddling = [reshape(world, operator, number) for number in range(2)]
         meddling += [change_units(world, operator), *([break_things(world)] if faults else [])]
         meddling += [unseat(world, faults)]
-        if world.standbys and not faults:  # as real routers do, so none writes to an old primary
-            meddling += [router.directory.follow() for router in routers]
         meddlers = [tasks.create_task(each) for each in meddling]
         await asyncio.sleep(TROUBLE_SECONDS * (3 if world.standbys else 1))
         for meddler in meddlers:
