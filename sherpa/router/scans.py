@@ -6,10 +6,11 @@ from functools import partial
 import msgspec
 
 from sherpa.model import limits
-from sherpa.model.errors import BadRequest, NeedsOrdered, SherpaError
+from sherpa.model.errors import BadRequest, NeedsOrdered, Overloaded, SherpaError
 from sherpa.model.scans import Span, continuation_at, edge_of
 from sherpa.router.directory import Route
 from sherpa.router.router import Router
+from sherpa.rpc.calls import Silent
 from sherpa.rpc.retries import RETRYABLE
 from sherpa.runtime.answers import Respond, answer_to, now, respond_with
 from sherpa.runtime.budget import Share
@@ -68,8 +69,12 @@ async def _fill(router: Router, page: _Page, share: Share, route: Route) -> None
         await router.directory.refresh_if_possible()
         raise refusal if router.directory.routes.get(route.table.name) is route else not_owner()
     deadline = now() + _PAGE_SECONDS
-    while not page.add(await answer_to(ask_next)) and now() < deadline:
-        await asyncio.sleep(0)  # the local unit answers without ever yielding
+    try:
+        while not page.add(await answer_to(ask_next)) and now() < deadline:
+            await asyncio.sleep(0)  # the local unit answers without ever yielding
+    except Overloaded, Silent:
+        if not page.size:  # or else a short page, so that an overloaded cluster still gets on
+            raise
 
 
 def _size_of(stretch: Stretch) -> int:
